@@ -1,0 +1,60 @@
+"""What every estimator promises its callers: checked parameters, and all-or-nothing calls."""
+
+from collections.abc import Callable
+from functools import wraps
+from numbers import Integral
+from typing import Any, TypeVar, cast
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def atomic(method: Method) -> Method:
+    """Put the estimator's attributes back if the method fails or is interrupted.
+
+    The method must replace attributes, never change them in place.
+    """
+
+    @wraps(method)
+    def guarded(self: Any, *args: Any, **kwargs: Any) -> Any:
+        before = dict(vars(self))
+        try:
+            return method(self, *args, **kwargs)
+        except BaseException:
+            vars(self).clear()
+            vars(self).update(before)
+            raise
+
+    return cast(Method, guarded)
+
+
+def whole_number(name: str, value: Any, least: int = 1, most: int | None = None) -> int:
+    """Return the parameter as an int, or say what is wrong with it."""
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise TypeError(f"{name} must be a whole number, got {value!r}.")
+    number = int(value)
+    if number < least:
+        raise ValueError(f"{name} must be at least {least}, got {number}.")
+    if most is not None and number > most:
+        raise ValueError(f"{name} is {number:,}, past the limit of {most:,}.")
+    return number
+
+
+def one_of(name: str, value: Any, options: tuple[Any, ...]) -> None:
+    """Refuse a parameter that is none of the options."""
+    if not any(isinstance(value, type(option)) and value == option for option in options):
+        raise ValueError(f"{name} must be one of {list(options)}, got {value!r}.")
+
+
+def probabilities(name: str, value: Any) -> list[float]:
+    """Return one probability, or several, as a list of numbers strictly between 0 and 1."""
+    try:
+        levels = [float(p) for p in (value if hasattr(value, "__iter__") else [value])]
+    except (TypeError, ValueError):
+        raise TypeError(f"{name} must be a number or a list of numbers, got {value!r}.") from None
+    if not levels:
+        raise ValueError(f"{name} is empty; give at least one level, such as 0.8.")
+    for level in levels:
+        if not 0 < level < 1:
+            hint = f" For {level:g}%, pass {level / 100:g}." if 1 < level < 100 else ""
+            raise ValueError(f"{name} must lie strictly between 0 and 1, got {level:g}.{hint}")
+    return list(dict.fromkeys(levels))

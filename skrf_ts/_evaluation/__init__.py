@@ -1,0 +1,1 @@
+"""Judging a model: backtest, leak check and forest report."""

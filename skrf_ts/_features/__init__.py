@@ -1,0 +1,1 @@
+"""Lags, windows, calendar terms and dummies."""

@@ -1,0 +1,1 @@
+"""A random forest: growing it, walking it, and its estimators."""

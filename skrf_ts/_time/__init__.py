@@ -1,0 +1,1 @@
+"""Users' tables to series on a time grid, and back."""
