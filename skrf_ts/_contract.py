@@ -5,6 +5,7 @@ from functools import wraps
 from numbers import Integral
 from typing import Any, TypeVar, cast
 
+MAX_CELLS = 1_000_000_000  # 8 GB
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 
@@ -58,3 +59,17 @@ def probabilities(name: str, value: Any) -> list[float]:
             hint = f" For {level:g}%, pass {level / 100:g}." if 1 < level < 100 else ""
             raise ValueError(f"{name} must lie strictly between 0 and 1, got {level:g}.{hint}")
     return list(dict.fromkeys(levels))
+
+
+def is_auto(value: Any) -> bool:
+    """Compare with "auto" a parameter that may be an array."""
+    return isinstance(value, str) and value == "auto"
+
+
+def refuse_too_many(rows: int, columns: int) -> None:
+    """Refuse a table past the limit, before it is allocated."""
+    if rows * columns > MAX_CELLS:
+        raise ValueError(
+            f"A table of {rows:,} rows and {columns:,} columns is past the limit of "
+            f"{MAX_CELLS:,} values. Ask for fewer lags, levels, steps or paths, or work in parts."
+        )

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+from numba.extending import intrinsic, overload
 
 
 def kernel(*, inline: bool = False, reorder: bool = False) -> Callable[[Any], Any]:
@@ -36,3 +37,21 @@ def kernel(*, inline: bool = False, reorder: bool = False) -> Callable[[Any], An
             return numba.njit(**options)(function)
 
     return compile_lazily
+
+
+def bit_length(number: int) -> int:
+    """Count the binary digits of a number: one instruction inside a kernel."""
+    return int(number).bit_length()
+
+
+@intrinsic
+def _leading_zeros(_: Any, number: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        return builder.ctlz(arguments[0], context.get_constant(numba.boolean, False))
+
+    return numba.int64(numba.int64), generate
+
+
+@overload(bit_length, jit_options={"forceinline": True})
+def _compiled_bit_length(number):  # type: ignore[no-untyped-def]
+    return lambda number: 64 - _leading_zeros(number)

@@ -15,6 +15,8 @@ from .parse import is_date_text
 _NUMBER_TEXT = re.compile(
     r"\s*[-+(\u2212]?[$€£]?\s?[-+]?[.,]?\d[\d.,' \u00a0\u202f]*([eE][-+]?\d+)?\s?[%$€£)-]?\s*"
 )
+NO_INDEX = "skrf_ts.no_index"  # In attrs: the input had no index, so rows pair by position.
+WAS_TEXT = "skrf_ts.was_text"  # In attrs: the text columns that became categories on the way in.
 _NUMBERS = ("floating", "integer", "mixed-integer-float", "decimal", "empty")
 
 
@@ -31,11 +33,15 @@ def as_frame(X: Any) -> pd.DataFrame:
             raise ValueError(f"X has two columns named {name!r}. Rename or drop one.")
         return X
     if is_frame(X):
-        columns = nw.from_native(X, eager_only=True).iter_columns()
-        return pd.DataFrame({column.name: _from_narwhals(column) for column in columns}, copy=False)
-    if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
-        X = np.asarray(X, dtype=object)  # Keeps the numbers beside text as numbers.
-    return pd.DataFrame(check_array(X, dtype=None, ensure_all_finite=False), copy=False)
+        columns = list(nw.from_native(X, eager_only=True).iter_columns())
+        frame = pd.DataFrame({c.name: _from_narwhals(c) for c in columns}, copy=False)
+        frame.attrs[WAS_TEXT] = [column.name for column in columns if column.dtype == nw.String]
+    else:
+        if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
+            X = np.asarray(X, dtype=object)  # Keeps the numbers beside text as numbers.
+        frame = pd.DataFrame(check_array(X, dtype=None, ensure_all_finite=False), copy=False)
+    frame.attrs[NO_INDEX] = True
+    return frame
 
 
 def _from_narwhals(column: Any) -> Any:
@@ -78,6 +84,7 @@ def column_names(estimator: Any, input_features: Any = None) -> list[str]:
 
 def as_target(y: Any) -> pd.Series:
     """Return y as a Series of floats, with NaN where it is missing. Infinity is refused."""
+    indexed = isinstance(y, pd.Series | pd.DataFrame)
     if is_frame(y):
         frame = as_frame(y)
         if frame.shape[1] != 1:
@@ -89,7 +96,9 @@ def as_target(y: Any) -> pd.Series:
     elif not isinstance(y, pd.Series):
         y = pd.Series(column_or_1d(y, warn=True), name=getattr(y, "name", None) or None)
     where = "y" if y.name is None else f"The target {y.name!r}"
-    return pd.Series(as_numbers(y, where), index=y.index, name=y.name, copy=False)
+    target = pd.Series(as_numbers(y, where), index=y.index, name=y.name, copy=False)
+    target.attrs[NO_INDEX] = not indexed
+    return target
 
 
 def as_numbers(column: pd.Series, where: str) -> np.ndarray:
@@ -147,12 +156,12 @@ def refuse_misread(levels: pd.Index, name: Any) -> None:
         if not isinstance(value, str | Number | np.bool_):
             _refuse_values(pd.Series([value], dtype=object), f"Column {name!r}")
     text = [value for value in sample if isinstance(value, str)]
-    if dates := [value for value in text if is_date_text(value)]:
-        if 2 * len(dates) >= len(sample):
-            raise ValueError(
-                f"Column {name!r} holds dates as text, such as {dates[0]!r}. Name it with "
-                f"time_col={name!r} if it is the time of each row, or drop it."
-            )
+    dates = [value for value in text if is_date_text(value)]
+    if dates and 2 * len(dates) >= len(sample):
+        raise ValueError(
+            f"Column {name!r} holds dates as text, such as {dates[0]!r}. Name it with "
+            f"time_col={name!r} if it is the time of each row, or drop it."
+        )
     words = [value for value in text if not _NUMBER_TEXT.fullmatch(value)]
     if text and 2 * len(words) < len(sample):
         marked = [value for value in text if "," in value]
@@ -161,3 +170,33 @@ def refuse_misread(levels: pd.Index, name: Any) -> None:
             f"{(words or marked or text)[0]!r}. Read the file with the right decimal=, thousands= "
             "and na_values=. If they are codes, make it a category with .astype('category')."
         )
+
+
+def listed(names: Any) -> list[Any]:
+    """Read a parameter that is None, one column or several."""
+    if names is None:
+        return []
+    return list(names) if pd.api.types.is_list_like(names) else [names]
+
+
+def find_columns(frame: pd.DataFrame, names: Any, role: str) -> list[int]:
+    """Give the positions of columns that are listed by name or by position."""
+    positions = []
+    for name in listed(names):
+        if name in frame.columns:
+            positions.append(frame.columns.get_loc(name))
+        elif isinstance(name, int | np.integer) and 0 <= name < frame.shape[1]:
+            positions.append(int(name))
+        else:
+            raise ValueError(
+                f"{role} names {name!r}, which is not among the columns {list(frame.columns[:20])}."
+            )
+    return list(dict.fromkeys(positions))
+
+
+def number_columns(frame: pd.DataFrame, positions: list[int]) -> np.ndarray:
+    """Copy columns to a float64 array, (columns, rows)."""
+    numbers = np.empty((len(positions), len(frame)))
+    for row, i in zip(numbers, positions, strict=True):
+        row[:] = as_numbers(frame.iloc[:, i], f"Column {frame.columns[i]!r}")
+    return numbers

@@ -1,0 +1,135 @@
+"""The levels of one categorical column, and its indicator columns."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._time.table import WAS_TEXT, holds_numbers, holds_times, refuse_misread
+
+MAX_LEVELS = 1_000
+POOLED = "infrequent"
+
+
+@dataclass(frozen=True)
+class Levels:
+    """How one column is coded."""
+
+    values: pd.Index  # Every level met in fit.
+    groups: np.ndarray  # Each level's place in labels; rare levels share the last.
+    labels: tuple[Any, ...]
+    reference: int  # The label with no indicator, or -1.
+
+    def names(self, source: str) -> list[str]:
+        return [f"{source}_{label}" for i, label in enumerate(self.labels) if i != self.reference]
+
+    @property
+    def width(self) -> int:
+        return len(self.labels) - (self.reference >= 0)
+
+    def find(self, column: pd.Series) -> np.ndarray:
+        """Give each row's place in labels, or -1 for a missing or unseen level."""
+        codes, distinct = factorize(column)
+        places = self.values.get_indexer(distinct.astype(object))
+        return np.append(np.append(self.groups, -1)[places], -1)[codes]
+
+    def write(self, groups: np.ndarray, out: np.ndarray, unknown: float = np.nan) -> None:
+        """Write the indicators to out, (width, rows), which holds zeros."""
+        slots = np.arange(len(self.labels) + 1)
+        if self.reference >= 0:
+            slots[self.reference :] -= 1
+            slots[self.reference] = -1
+        slots[-1] = -1
+        slot = slots[groups]
+        rows = np.flatnonzero(slot >= 0)
+        out.reshape(-1)[slot[rows] * len(groups) + rows] = 1.0
+        if unknown != 0:
+            out[:, groups < 0] = unknown
+
+    def read(self, indicators: np.ndarray) -> np.ndarray:
+        """Turn (rows, width) indicators back into labels, with None where there is none."""
+        scores = np.nan_to_num(indicators)
+        # With no indicator set, the row is the reference level; failing one, it is unknown.
+        spare = len(self.labels) if self.reference < 0 else self.reference
+        groups = np.insert(scores, spare, 0.5, axis=1).argmax(axis=1)
+        groups[np.isnan(indicators).any(axis=1)] = len(self.labels)
+        return np.array([*self.labels, None], dtype=object)[groups]
+
+
+def is_categorical(column: pd.Series) -> bool:
+    return not (holds_numbers(column) or holds_times(column) or column.dtype.kind == "m")
+
+
+def factorize(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
+    """Code the rows by their distinct values, with -1 for a missing one."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column.array.codes, column.array.categories
+    try:
+        codes, distinct = pd.factorize(column.to_numpy() if column.dtype == object else column.array)
+    except TypeError as error:
+        raise TypeError(
+            f"Column {column.name!r}: each argument must be a string or a real number ({error})."
+        ) from None
+    return codes, pd.Index(distinct, tupleize_cols=False)
+
+
+def vet(column: pd.Series, distinct: pd.Index) -> None:
+    """Refuse numbers and dates that were read as text, unless they were made a category."""
+    declared = isinstance(column.dtype, pd.CategoricalDtype)
+    if not declared or column.name in column.attrs.get(WAS_TEXT, ()):
+        refuse_misread(distinct, column.name)
+
+
+def learn_levels(
+    column: pd.Series,
+    reference: Any = "first",
+    min_frequency: float | None = None,
+    trusted: bool = False,
+) -> tuple[Levels, np.ndarray]:
+    """Find a column's levels, and each row's place among their labels.
+
+    ``reference`` is a rule, None, or a level in a list. A ``trusted`` column is coded even
+    if its text looks like numbers or dates.
+    """
+    codes, distinct = factorize(column)
+    declared = isinstance(column.dtype, pd.CategoricalDtype)
+    if not trusted:
+        vet(column, distinct)
+    counts = np.bincount(np.add(codes, 1, dtype=np.int64), minlength=len(distinct) + 1)[1:]
+    order = np.arange(len(distinct))
+    if not declared:
+        order = np.argsort(distinct.factorize(sort=True)[0])
+    least = min_frequency or 0
+    rare = counts[order] < (least * len(column) if least < 1 else least)
+    values = distinct[order].astype(object)
+    labels = [_tidy(value) for value in values[~rare]] + [POOLED] * bool(rare.any())
+    if len(labels) > MAX_LEVELS:
+        raise ValueError(
+            f"Column {column.name!r} has {len(labels):,} levels, past the limit of "
+            f"{MAX_LEVELS:,}. Name it as id_col if it tells series apart, pool rare levels with "
+            "DummyCoder(min_frequency=), or drop it."
+        )
+    groups = np.where(rare, len(labels) - 1, np.cumsum(~rare) - 1)
+    sizes = np.bincount(groups, counts[order], len(labels))
+    levels = Levels(values, groups, tuple(labels), _reference(reference, labels, sizes, column.name))
+    return levels, np.append(groups[np.argsort(order)], -1)[codes]
+
+
+def _tidy(value: Any) -> Any:
+    """Undo what a blank cell does to a column of whole numbers."""
+    value = value.item() if isinstance(value, np.generic) else value
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _reference(reference: Any, labels: list[Any], sizes: np.ndarray, name: Any) -> int:
+    if reference is None or not labels:
+        return -1
+    if not isinstance(reference, list):
+        return {"first": 0, "last": len(labels) - 1}.get(reference, int(sizes.argmax()))
+    if reference[0] not in labels:
+        raise ValueError(
+            f"The reference {reference[0]!r} is no level of column {name!r}, which has "
+            f"{labels[:20]}."
+        )
+    return labels.index(reference[0])

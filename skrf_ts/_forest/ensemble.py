@@ -1,0 +1,120 @@
+"""Allocate for the kernels, and spread trees and rows over workers."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from joblib import effective_n_jobs
+
+from .._parallel import run_each
+from . import grow as growing
+from .grow import NODE, NODES, SHARES, Growth, Sample
+from .split import BINS, SUMS, Node
+from .walk import Trees, average, new_lanes
+
+_PAUSE_AFTER = 30_000_000  # Values read by one kernel call: a few tenths of a second.
+
+
+def rank_columns(X: np.ndarray, n_jobs: int | None) -> np.ndarray:
+    """Rank each column's distinct values from 1, with 0 for NaN. Returns (columns, rows)."""
+    width = max(1, 200_000 // len(X))
+    blocks = [(X[:, start : start + width],) for start in range(0, X.shape[1], width)]
+    return np.concatenate(run_each(_rank_block, blocks, n_jobs))
+
+
+def _rank_block(block: np.ndarray) -> np.ndarray:
+    columns = np.ascontiguousarray(block.T)
+    missing = np.isnan(columns)
+    if missing.any():  # numpy sorts several times faster without NaN.
+        columns = np.where(missing, -np.inf, columns)
+    order = np.argsort(columns, axis=1) + np.arange(0, columns.size, columns.shape[1])[:, None]
+    ordered = columns.ravel()[order]
+    rises = np.empty(columns.shape, np.int32)
+    rises[:, 0] = ~missing.any(axis=1)
+    rises[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
+    ranks = np.empty(columns.size, np.int32)
+    ranks[order] = np.cumsum(rises, axis=1, dtype=np.int32)
+    return ranks.reshape(columns.shape)
+
+
+def grow_forest(
+    sample: Sample, seeds: np.ndarray, n_sums: int, n_jobs: int | None, verbose: Any
+) -> tuple[Trees, np.ndarray]:
+    """Grow a tree for each seed. Returns them, and their (trees, columns) falls in impurity."""
+    workers = effective_n_jobs(n_jobs)
+    per_batch = max(1, min(200_000 // len(sample.y), -(-len(seeds) // workers)))
+    batches = [(sample, seeds[i : i + per_batch], n_sums) for i in range(0, len(seeds), per_batch)]
+    grown = run_each(_grow_batch, batches, n_jobs, progress="Trees" if verbose else None)
+    return join_trees([trees for trees, _ in grown]), np.concatenate([gains for _, gains in grown])
+
+
+def _grow_batch(sample: Sample, seeds: np.ndarray, n_sums: int) -> tuple[Trees, np.ndarray]:
+    n_columns, n_rows = sample.ranks.shape
+    leaves = len(seeds) * max(1, min(n_rows // sample.min_leaf, 2 ** min(sample.max_depth, 40)))
+    growth = Growth(
+        seeds=seeds,
+        cursor=np.array([0, 0, 0, n_sums, 0]),
+        stack=np.empty((n_rows + 2, 4), np.int64),
+        counts=np.empty(n_rows),
+        rows=np.empty((2, n_rows), np.uint32),
+        columns=np.empty(n_columns, np.int64),
+        nodes=np.empty(2 * leaves, NODE),
+        roots=np.empty(len(seeds), np.int64),
+        shares=np.empty((n_sums + leaves if n_sums > 1 else 1, n_sums)),
+        gains=np.zeros((len(seeds), n_columns)),
+    )
+    growth.shares[:n_sums] = np.eye(n_sums)
+    node = Node(
+        weights=np.empty(n_rows),
+        amounts=np.empty(n_rows),
+        keys=np.empty((2, n_rows), np.int32),
+        bins=np.zeros((BINS, SUMS + n_sums)),
+        totals=np.zeros(n_sums),
+        above=np.zeros(n_sums),
+    )
+    while not growing.grow(sample, growth, node, _PAUSE_AFTER):
+        pass
+    shares = growth.shares[: growth.cursor[SHARES] if n_sums > 1 else 0]
+    return Trees(growth.nodes[: growth.cursor[NODES]], growth.roots, shares), growth.gains
+
+
+def join_trees(parts: list[Trees]) -> Trees:
+    """Make one forest of several."""
+    starts = np.cumsum([0, *(len(part.nodes) for part in parts)])
+    # As plain words: numpy copies records field by field.
+    nodes = np.concatenate([part.nodes.view(np.uint64) for part in parts]).view(NODE)
+    roots = np.concatenate([part.roots + start for part, start in zip(parts, starts, strict=False)])
+    pure = parts[0].shares.shape[1] if len(parts[0].shares) else 0
+    shares, added = [parts[0].shares], len(parts[0].shares) - pure
+    for part, start in zip(parts[1:], starts[1:], strict=False):
+        if len(part.shares) > pure:
+            own = nodes[start : start + len(part.nodes)]
+            own["value"][(own["jump"] == 0) & (own["value"] >= pure)] += added
+            shares.append(part.shares[pure:])
+            added += len(part.shares) - pure
+    return Trees(nodes, roots, np.concatenate(shares))
+
+
+def predict_trees(trees: Trees, X: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
+    """Average the trees over the rows of a float64 array. Returns (rows, outputs)."""
+    step = max(256, 3_000_000 // len(trees.roots))
+    if len(X) <= step:
+        return _predict_block(trees, X)
+    blocks = [(trees, block) for block in np.array_split(X, 2 * -(-len(X) // (2 * step)))]
+    return np.concatenate(run_each(_predict_block, blocks, n_jobs, shared=True))
+
+
+def _predict_block(trees: Trees, X: np.ndarray) -> np.ndarray:
+    out = np.empty((len(X), trees.shares.shape[1]))
+    average(trees, np.require(X, np.float64, "CW"), out, new_lanes())
+    return out
+
+
+def each_tree(
+    trees: Trees, seeds: np.ndarray, draws: int, cumulative: np.ndarray, n_rows: int
+) -> Iterator[tuple[Trees, np.ndarray]]:
+    """Yield each tree as a forest of one, with the rows that its bootstrap left out."""
+    counts = np.empty(n_rows)
+    for i, seed in enumerate(seeds):
+        growing.draw_bootstrap(seed, draws, cumulative, counts)
+        yield trees._replace(roots=trees.roots[i : i + 1]), np.flatnonzero(counts == 0)
