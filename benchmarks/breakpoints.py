@@ -19,6 +19,9 @@ NOISES = {
 # Each curve breaks at b, which is drawn between 110 and 130, and is seen at 0, 1, ..., 199.
 CURVES = {
     "bend": lambda x, b: 0.02 * x + 0.15 * np.maximum(x - b, 0),
+    "line, then parabola": lambda x, b: (
+        0.02 * x + np.polyval([0.002, 0.1, 0], np.maximum(x - b, 0))
+    ),
     "jump and bend": lambda x, b: 0.02 * x + (x >= b) * (2 + 0.1 * (x - b)),
 }
 FITS = [
@@ -28,6 +31,8 @@ FITS = [
     ("bend", "white noise", {}),
     ("jump and bend", "white noise", {"degree": 1, "n_breakpoints": 1}),
     ("jump and bend", "white noise", {}),
+    ("line, then parabola", "white noise", {"degree": 2, "n_breakpoints": 1, "continuous": True}),
+    ("line, then parabola", "white noise", {}),
     ("bend", "AR(1), 0.7", {"degree": 1, "n_breakpoints": 1, "continuous": True}),
 ]
 

@@ -32,12 +32,6 @@ def _absorb_everywhere(factor: np.ndarray, work: np.ndarray, n_open: int) -> Non
     """Rotate one row into every open segment. The segment is the last axis, so loops vectorise."""
     last = len(factor) - 1
     weight, keep, take = work[last + 1], work[last + 2], work[last + 3]
-    for i in range(n_open):
-        weight[i] = 1.0
-    for c in range(last):
-        norm, value = factor[c, last + 1], work[c]
-        for i in range(n_open):
-            norm[i] += value[i] * value[i]
     for c in range(last):
         pivot, norm, value = factor[c, c], factor[c, last + 1], work[c]
         for i in range(n_open):
@@ -53,23 +47,26 @@ def _absorb_everywhere(factor: np.ndarray, work: np.ndarray, n_open: int) -> Non
     error, residual = factor[last, last], work[last]
     for i in range(n_open):
         error[i] += weight[i] * residual[i] * residual[i]
+        weight[i] = 1.0
 
 
 @kernel(inline=True)
-def _spread_row(row: np.ndarray, origins: np.ndarray, work: np.ndarray, n_open: int) -> None:
+def _spread_row(
+    row: np.ndarray, origins: np.ndarray, factor: np.ndarray, work: np.ndarray, n_open: int
+) -> None:
     """Write a row's terms for each open segment, measured from that segment's first row."""
-    degree = len(work) - len(row) - 3
-    ones, first_x, x = work[0], origins[0], row[0]
-    for i in range(n_open):
-        ones[i] = 1.0
-    for c in range(degree):
-        lower, higher = work[c], work[c + 1]
+    degree, first_x, x = len(factor) - len(row), origins[0], row[0]
+    for c in range(1, degree + 1):
+        lower, term, norm = work[c - 1], work[c], factor[c, len(factor)]
         for i in range(n_open):
-            higher[i] = lower[i] * (x - first_x[i])
+            term[i] = power = lower[i] * (x - first_x[i])
+            norm[i] += power * power
     for c in range(1, len(row)):
-        term, first, value = work[degree + c], origins[c], row[c]
+        term, norm = work[degree + c], factor[degree + c, len(factor)]
+        first, value = origins[c], row[c]
         for i in range(n_open):
-            term[i] = value - first[i]
+            term[i] = change = value - first[i]
+            norm[i] += change * change
 
 
 @kernel()
@@ -88,12 +85,13 @@ def extend_partitions(
 
     ``rows`` holds x, the covariates and y. ``best[k, e]`` becomes the least error of the rows
     before ``edges[e]`` with k breaks, and ``previous[k, e]`` the edge of the last such break.
+    ``work`` starts as ones, and holds a row's terms, its weight and a rotation's two factors.
     """
     error = factor[len(factor) - 1, len(factor) - 1]
     n_long = 0
     for end in range(span[0], span[1]):
         for r in range(edges[end - 1], edges[end]):
-            _spread_row(rows[r], origins, work, end)
+            _spread_row(rows[r], origins, factor, work, end)
             _absorb_everywhere(factor, work, end)
         while edges[end] - edges[n_long] >= min_size:
             n_long += 1

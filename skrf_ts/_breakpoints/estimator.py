@@ -138,9 +138,8 @@ class PolyBreakpointRegressor(RegressorMixin, BaseEstimator):
         if self._columns.origin is not None:
             dates = [self._to_user(knot) for knot in fit.curve.knots]
             self.breakpoints_ = pd.DatetimeIndex(dates, tz=self._columns.origin.tz)
-        spread = float(self._y_scale.spread)
-        self.sse_ = fit.sse * spread * spread
-        self.selection_ = _selection_table(selector, spread)
+        self.sse_ = float(fit.sse * self._y_scale.spread**2)
+        self._candidates, self._chosen = selector.candidates, selector.chosen
         return self
 
     def _read_training(self, X: Any, y: Any) -> Sample:
@@ -209,6 +208,17 @@ class PolyBreakpointRegressor(RegressorMixin, BaseEstimator):
         ranges = self._uncertainty().breaks(0.9)
         return (
             ranges if self._columns.origin is None else np.frompyfunc(self._to_user, 1, 1)(ranges)
+        )
+
+    @property
+    def selection_(self) -> pd.DataFrame:
+        """The candidates that were compared, and their scores."""
+        check_is_fitted(self)
+        table = pd.DataFrame(self._candidates)
+        return table.assign(
+            sse=table.sse * self._y_scale.spread**2,
+            score=table.score - table.score.min(),
+            selected=(table.degree == self._chosen[0]) & (table.n_breakpoints == self._chosen[1]),
         )
 
     def predict(self, X: Any) -> np.ndarray:
@@ -355,16 +365,3 @@ def _check_room(selector: Selector) -> None:
             f"n_samples={n}, at {len(sample.cuts) + 1} distinct x, has room for {room + 1}. "
             "Lower n_breakpoints, min_segment_size or degree."
         )
-
-
-def _selection_table(selector: Selector, spread: float) -> pd.DataFrame:
-    degree, count, sse, score, significance = map(np.array, zip(*selector.candidates, strict=True))
-    columns = {
-        "degree": degree,
-        "n_breakpoints": count,
-        "sse": sse * spread * spread,
-        "score": score - score.min(),
-        "significance": significance,
-        "selected": (degree == selector.chosen[0]) & (count == selector.chosen[1]),
-    }
-    return pd.DataFrame(columns, copy=False)

@@ -6,13 +6,14 @@ from itertools import pairwise
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import stdtr, stdtrit
+from scipy.special import chdtri, stdtr, stdtrit
 
 from .noise import could_be_a_walk, inflation, persistence, residual_path
 from .pieces import Curve, Fit, Sample, fit_curve
 from .refine import Profile, Refiner
 
 _N_PLACEMENTS = 32
+_N_CELLS = 2_000
 # A segment's noise is its own, drawn towards the whole series' as if by this many points.
 _POOLED_POINTS = 10
 # How far past the data a bound is looked for, in lengths of the data.
@@ -49,12 +50,19 @@ class Uncertainty:
         refiner = Refiner(self.sample, self.curve.degrees, self.min_size, self.curve.joined)
         chances = []
         for k, profile in enumerate(refiner.profiles(self.curve.knots)):
-            variance, dof = self.variances[k : k + 2].mean(), self.dofs[k : k + 2].sum()
-            excess = (profile.sse - profile.sse.min()) / (variance * self.inflation)
-            weights = (1 + excess / dof) ** (-dof / 2) * (profile.high - profile.low)
+            if self.curve.joined:  # A sharp bend is placed more finely than x is spaced.
+                near = np.flatnonzero(self._likelihood(k, profile) > 1e-9)
+                profile = profile.subdivided(slice(near[0], near[-1] + 1), _N_CELLS)
+            weights = self._likelihood(k, profile) * (profile.high - profile.low)
             total = np.append(0, np.cumsum(weights))
             chances.append((profile, total / total[-1]))
         return chances
+
+    def _likelihood(self, k: int, profile: Profile) -> np.ndarray:
+        """Return the likelihood of each place for break k, relative to the best."""
+        variance, dof = self.variances[k : k + 2].mean(), self.dofs[k : k + 2].sum()
+        excess = (profile.sse - profile.sse.min()) / (variance * self.inflation)
+        return (1 + excess / dof) ** (-dof / 2)
 
     @cached_property
     def _alternatives(self) -> list[Curve]:
@@ -86,7 +94,12 @@ class Uncertainty:
             ends = np.flatnonzero(total >= coverage)
             lows = np.interp(total[ends] - coverage, total, edges)
             best = np.argmin(edges[ends] - lows)
-            ranges[k] = min(lows[best], ranges[k, 0]), max(edges[ends[best]], ranges[k, 1])
+            # With several peaks that range can omit a place that no likelihood-ratio test rejects.
+            likely = profile.knots[
+                self._likelihood(k, profile) >= np.exp(-chdtri(1, 1 - coverage) / 2)
+            ]
+            points = [lows[best], edges[ends[best]], self.curve.knots[k], likely[0], likely[-1]]
+            ranges[k] = min(points), max(points)
         return ranges
 
     @cached_property

@@ -34,6 +34,23 @@ class Profile(NamedTuple):
     high: np.ndarray
     knots: np.ndarray
     sse: np.ndarray
+    # For joined pieces: the error of separate ones, then their jump and its variance at each end.
+    parts: tuple[np.ndarray, ...] = ()
+
+    def subdivided(self, gaps: slice, n_cells: int) -> "Profile":
+        """Cut some gaps of a joined profile into about ``n_cells``, with a knot amid each."""
+
+        def between(low: np.ndarray, high: np.ndarray, shares: np.ndarray) -> np.ndarray:
+            return (low[gaps, None] + (high - low)[gaps, None] * shares).ravel()
+
+        edges = np.linspace(0, 1, n_cells // len(self.low[gaps]) + 2)
+        middles = (edges[:-1] + edges[1:]) / 2
+        low, high, knots = (
+            between(self.low, self.high, at) for at in (edges[:-1], edges[1:], middles)
+        )
+        jump, variance = (between(self.parts[i], self.parts[i + 1], middles) for i in (1, 3))
+        sse = self.parts[0][gaps].repeat(len(middles)) + jump**2 / variance
+        return Profile(low, high, knots, sse)
 
 
 @dataclass(frozen=True)
@@ -134,11 +151,16 @@ class Refiner:
             return Profile(low, high, high, sse)
         # Hudson (1966): two lines join best where they cross in the gap, or else at one end of it.
         jump_low, jump_high = before[1] - after[3], before[3] - after[1]
-        price, knots = jump_high**2 / (before[4] + after[2]), high.copy()
+        variance_low, variance_high = before[2] + after[4], before[4] + after[2]
+        price, knots = jump_high**2 / variance_high, high.copy()
         # Each gap's low end is the high end of the one before, except for the first.
-        if (first := jump_low[0] ** 2 / (before[2, 0] + after[4, 0])) < price[0]:
+        if (first := jump_low[0] ** 2 / variance_low[0]) < price[0]:
             price[0], knots[0] = first, low[0]
         cross = np.flatnonzero(jump_low * jump_high < 0)
         share = jump_low[cross] / (jump_low[cross] - jump_high[cross])
         price[cross], knots[cross] = 0.0, low[cross] + share * (high[cross] - low[cross])
-        return Profile(low, high, knots.clip(np.nextafter(low, np.inf), high), sse + price)
+        # A knot at the very low end would take that row into the next segment.
+        inside = np.append(0, cross)
+        knots[inside] = knots[inside].clip(np.nextafter(low[inside], np.inf), high[inside])
+        parts = (sse, jump_low, jump_high, variance_low, variance_high)
+        return Profile(low, high, knots, sse + price, parts)

@@ -62,7 +62,7 @@ def _programme(
     rows = np.ascontiguousarray(np.column_stack([x, sample.z, sample.y]))
     origins = np.ascontiguousarray(rows[edges[:-1]].T)
     width = degree + rows.shape[1]
-    factor, work = np.zeros((width, width + 1, len(edges))), np.zeros((width + 3, len(edges)))
+    factor, work = np.zeros((width, width + 1, len(edges))), np.ones((width + 3, len(edges)))
     best = np.full((most + 1, len(edges)), np.inf)
     previous = np.zeros(best.shape, dtype=np.int64)
     stride = max(1, _WORK_PER_CALL // (len(rows) * (width**2 + most)))

@@ -188,12 +188,15 @@ class Selector:
             self._record(_MAX_SINGLE, 0, fits[_MAX_SINGLE].sse)
         degree, fit = self._compare(list(fits.items()))
         # Breaks that straight pieces have shown to be there may be better placed by curved ones.
-        count = len(fit.curve.knots)
-        searched = 0 < count < len(self.partitions.get(_MAX_CURVED, []))
-        if degree < _MAX_CURVED and searched and self._affords(_MAX_CURVED, count):
-            curved = self._fit_partition(_MAX_CURVED, count)
-            return self._compare([(degree, fit), (_MAX_CURVED, curved)])
-        return degree, fit
+        if degree >= _MAX_CURVED:
+            return degree, fit
+        counts = range(len(self.partitions.get(_MAX_CURVED, [])))[1 : len(fit.curve.knots) + 1]
+        curved = [
+            (_MAX_CURVED, self._fit_partition(_MAX_CURVED, k))
+            for k in counts
+            if self._affords(_MAX_CURVED, k)
+        ]
+        return self._compare([(degree, fit), *curved])
 
     def _compare(self, entries: list[tuple[int, Fit]]) -> tuple[int, Fit]:
         """Pick among fits of different degrees, by BIC on the number of independent points."""
@@ -203,7 +206,8 @@ class Selector:
         for degree, fit in entries:
             n_breaks = len(fit.curve.knots)
             # A break is the best of many positions, so it costs more than a coefficient.
-            size = fit.curve.n_parameters + n_breaks / 2
+            # A cubic can mimic a bend and then extrapolates wildly, so it costs as much as one.
+            size = fit.curve.n_parameters + n_breaks / 2 + 1.5 * (degree > _MAX_CURVED)
             # Where pieces only approximate the series, curved ones would bend through its corners.
             barred = degree + (n_breaks > 0) > _MAX_CURVED and wanders(self.sample, fit)
             scores.append(np.inf if barred else points * log(fit.sse + blur) + size * log(points))

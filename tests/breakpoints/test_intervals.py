@@ -77,6 +77,12 @@ def test_a_searched_break_widens_the_ranges(fit, rng):
     assert np.ptp(given.breakpoint_intervals_) == 0
 
 
+def test_a_sharp_bend_is_placed_within_a_gap(fit, rng):
+    y = 20 * np.maximum(np.arange(60) - 30.4, 0) + rng.normal(size=60)
+    ((lower, upper),) = fit(y, degree=1, n_breakpoints=1, continuous=True).breakpoint_intervals_
+    assert 30.2 < lower < upper < 30.6
+
+
 def test_each_segment_has_its_own_noise(fit, rng):
     y = np.append(rng.normal(0, 1, 100), rng.normal(40, 5, 100))
     quiet, noisy = np.ptp(fit(y).predict_interval([[50], [150]]).to_numpy(), axis=1)
