@@ -107,7 +107,9 @@ class TimeSeriesWalkForward(BaseSplitter):
             test = (placed.ticks >= opens) & (placed.ticks <= closes)
             if stamps.ids is not None:
                 trained = np.bincount(placed.series[train], minlength=len(stamps.ids)) > 0
-                left_out |= set(stamps.ids[np.unique(placed.series[test & ~trained[placed.series]])])
+                left_out |= set(
+                    stamps.ids[np.unique(placed.series[test & ~trained[placed.series]])]
+                )
                 test &= trained[placed.series]
             if not (train.any() and test.any()):
                 times = timeline.clock.times(np.array([opens, closes]))

@@ -139,7 +139,9 @@ class DummyCoder(TransformerMixin, BaseEstimator):
         else:
             coded = sorted(find_columns(frame, self.columns, "columns"))
         rules = self._references(frame, coded)
-        learnt = [learn_levels(frame.iloc[:, i], rules[i], least, self.columns is not None) for i in coded]
+        learnt = [
+            learn_levels(frame.iloc[:, i], rules[i], least, self.columns is not None) for i in coded
+        ]
         self._levels = {i: levels for i, (levels, _) in zip(coded, learnt, strict=True)}
         self._labels = list(frame.columns)
         inputs = column_names(self)
@@ -147,7 +149,9 @@ class DummyCoder(TransformerMixin, BaseEstimator):
         refuse_clashes(names)
         self.feature_sources_ = {name: inputs[i] for name, i in zip(names, sources, strict=True)}
         self.categories_ = {inputs[i]: list(ls.labels) for i, ls in self._levels.items()}
-        self.reference_ = {inputs[i]: [*ls.labels, None][ls.reference] for i, ls in self._levels.items()}
+        self.reference_ = {
+            inputs[i]: [*ls.labels, None][ls.reference] for i, ls in self._levels.items()
+        }
         return [groups for _, groups in learnt]
 
     def _references(self, frame: pd.DataFrame, coded: list[int]) -> dict[int, Any]:

@@ -118,7 +118,7 @@ class LagFeatures(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         frame = as_frame(X)
         check_columns(self, X, frame, reset=False)
-        frame = frame.set_axis(self._labels, axis=1)
+        own, frame = frame, frame.set_axis(self._labels, axis=1)
         given = number_columns(frame, self._lagged)
         stamps = self._reader.stamps(frame)
         placed = self._reader.place(self._timeline, stamps, lambda: self._content(frame))
@@ -127,7 +127,7 @@ class LagFeatures(TransformerMixin, BaseEstimator):
         timeline, values, positions = self._timeline.merge(self._values, placed, given)
         if self.horizon is None:
             self._refuse_future_target(timeline, placed)
-        return self._look_up(X, frame, timeline, values, placed, positions)
+        return self._look_up(X, own, timeline, values, placed, positions)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Name the output columns."""

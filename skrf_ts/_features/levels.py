@@ -66,7 +66,9 @@ def factorize(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return column.array.codes, column.array.categories
     try:
-        codes, distinct = pd.factorize(column.to_numpy() if column.dtype == object else column.array)
+        codes, distinct = pd.factorize(
+            column.to_numpy() if column.dtype == object else column.array
+        )
     except TypeError as error:
         raise TypeError(
             f"Column {column.name!r}: each argument must be a string or a real number ({error})."
@@ -112,7 +114,9 @@ def learn_levels(
         )
     groups = np.where(rare, len(labels) - 1, np.cumsum(~rare) - 1)
     sizes = np.bincount(groups, counts[order], len(labels))
-    levels = Levels(values, groups, tuple(labels), _reference(reference, labels, sizes, column.name))
+    levels = Levels(
+        values, groups, tuple(labels), _reference(reference, labels, sizes, column.name)
+    )
     return levels, np.append(groups[np.argsort(order)], -1)[codes]
 
 

@@ -87,12 +87,19 @@ def term_table(terms: Iterable[Term]) -> np.ndarray:
 
 
 def past_features(
-    columns: np.ndarray, terms: Iterable[Term], starts: np.ndarray, positions: np.ndarray
+    columns: np.ndarray,
+    terms: Iterable[Term],
+    starts: np.ndarray,
+    positions: np.ndarray,
+    spare: int = 0,
 ) -> np.ndarray:
-    """Compute the terms at the positions. ``starts`` is where each one's series begins."""
+    """Compute the terms at the positions. ``starts`` is where each one's series begins.
+
+    ``spare`` columns are left at the end, for the caller to fill.
+    """
     table = term_table(terms)
     refuse_too_many(len(positions), len(table))
-    out = np.empty((len(positions), len(table)))
+    out = np.empty((len(positions), len(table) + spare))
     step = max(1, 200_000_000 // max(1, table[:, 2].sum()))  # Ctrl-C waits for each call.
     for i in range(0, len(positions), step):
         fill(columns, table, starts[i : i + step], positions[i : i + step], out[i : i + step])

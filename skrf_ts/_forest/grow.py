@@ -6,7 +6,7 @@ import numpy as np
 from numpy import uint64 as unsigned
 
 from .._jit import kernel
-from .split import Node, best_cut
+from .split import CLEARLY, Node, best_cut
 
 # A node's children are `jump` and `jump + 1` places after it; a leaf's jump is 0. `value` is a
 # threshold, or a leaf's mean, or its row in the table of class shares. `test` is twice the
@@ -216,7 +216,7 @@ def _search(
             low, high = _move_missing(keys, size, high, again)
             trial, again = trial + 2 + again, not again
         gain, at, step = best_cut(node, 1 - slot, size, weight, low, high, sample.min_leaf)
-        better = gain > best
+        better = gain > best * CLEARLY and gain >= 0
         best, test = (gain, trial) if better else (best, test)
         slot, cut, width = (1 - slot, at, step) if better else (slot, cut, width)
     growth.cursor[RANDOM] = state
@@ -227,7 +227,7 @@ def _search(
             node.keys[1 - slot, i] = key
             low, high = min(low, key), max(high, key)
         gain, at, width = best_cut(node, 1 - slot, size, weight, low, high, sample.min_leaf)
-        best, cut = (gain, at) if gain > best else (best, cut)
+        best, cut = (gain, at) if gain > best * CLEARLY else (best, cut)
     return best, test, slot, cut
 
 

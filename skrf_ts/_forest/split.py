@@ -13,6 +13,8 @@ from numpy import uint64 as unsigned  # An unsigned index needs no check for neg
 from .._jit import bit_length, kernel
 
 BINS = 64
+# A rival must win by more than rounding, or rescaling y would change which of two ties wins.
+CLEARLY = 1 + 1e-10
 WEIGHT, COUNT, SUMS = 0, 1, 2  # The fields of a bin.
 
 
@@ -65,7 +67,7 @@ def _scan_amounts(
         gain = excess * excess / (upper_weight * (weight - upper_weight))
         gain = gain if min(upper_count, size - upper_count) >= min_leaf else -1.0
         cut = b if gain > best else cut
-        best = gain if gain > best else best
+        best = gain * CLEARLY if gain > best else best
     bins[0, WEIGHT] = bins[0, COUNT] = bins[0, SUMS] = 0.0
     return best, cut
 
@@ -98,5 +100,5 @@ def _scan_classes(
         if min(upper_count, size - upper_count) >= min_leaf:
             gain /= upper_weight * (weight - upper_weight)
             cut = b if gain > best else cut
-            best = gain if gain > best else best
+            best = gain * CLEARLY if gain > best else best
     return best, cut

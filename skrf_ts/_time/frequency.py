@@ -47,7 +47,9 @@ def find_clock(times: pd.Index, freq: Any, where: str) -> Clock:
     if len(times) == 1:
         return _given_clock(times, offsets.Day(), dtype)
     monthly = np.median(np.diff(wall[:1000])) >= 25 * DAY
-    return (monthly and _monthly_clock(times, wall, dtype, where)) or _steady_clock(times, wall, dtype, where)
+    return (monthly and _monthly_clock(times, wall, dtype, where)) or _steady_clock(
+        times, wall, dtype, where
+    )
 
 
 def _month(instant: int) -> int:

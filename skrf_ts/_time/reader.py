@@ -62,6 +62,7 @@ class Reader:
     id_col: Any
     keys: tuple[Any, ...]
     date_format: str | None
+    freq: Any  # The index's own, if it had one.
     dated: bool  # Whether X itself had times.
     borrowed: bool  # Whether they were y's, because X had lost its own.
     prints: np.ndarray | None = None  # Of the training rows, if later rows may be undated.
@@ -101,28 +102,23 @@ class Reader:
         ends = np.append(timeline.last + 1, np.zeros(series.max() + 1, np.int64))
         return Placed(stamps.n_rows, stamps.rows, series, ends[series] + stamps.moments, ids)
 
-    def starts_with_training_rows(self, content: np.ndarray) -> bool:
-        count = 0 if self.prints is None else len(self.prints)
-        return count > 0 and np.array_equal(fingerprints(content[:, :count]), self.prints)
-
     def _recognise(
         self, timeline: Timeline, stamps: Stamps, placed: Placed, content: np.ndarray
     ) -> np.ndarray | None:
         """Give the ticks of undated rows that are, or start with, the training rows."""
         assert self.prints is not None
-        count = len(self.prints)
-        if self.starts_with_training_rows(content):
-            if _repeats(self.prints):
+        count, prints = len(self.prints), fingerprints(content)
+        if np.array_equal(prints[:count], self.prints):
+            if repeats(self.prints):
                 raise ValueError(
                     "These undated rows equal the training rows, which repeat, so they could as "
                     f"well be the next steps: that is ambiguous. {_GIVE_INDEX}"
                 )
-            starts = np.append(timeline.first, np.zeros(placed.series.max() + 1, np.int64))
-            return starts[placed.series] + stamps.moments
+            return from_the_start(timeline, stamps, placed).ticks
         known = pd.Index(self.prints)
         if timeline.ids is not None or len(content) == 0 or not known.is_unique:
             return None
-        places = known.get_indexer(fingerprints(content))
+        places = known.get_indexer(prints)
         if (places < 0).any():
             return None
         if _could_recur(content) or count != timeline.seen.sum():
@@ -138,7 +134,13 @@ class Reader:
         return timeline.first[0] + places
 
 
-def _repeats(prints: np.ndarray) -> bool:
+def from_the_start(timeline: Timeline, stamps: Stamps, placed: Placed) -> Placed:
+    """Count undated rows from the start of their series, instead of its end."""
+    starts = np.append(timeline.first, np.zeros(placed.series.max() + 1, np.int64))
+    return placed._replace(ticks=starts[placed.series] + stamps.moments)
+
+
+def repeats(prints: np.ndarray) -> bool:
     """Tell whether the rows are whole repeats of a shorter run."""
     periods = np.flatnonzero(prints[1 : len(prints) // 2 + 1] == prints[0]) + 1
     periods = periods[len(prints) % periods == 0]
@@ -177,5 +179,5 @@ def read_training_rows(
             f"X has no dates, so y's are used, and later rows will be the next steps. {KEEP_INDEX}",
             stacklevel=5,
         )
-    reader = Reader(time_col, id_col, stamps.keys, stamps.date_format, dated, warn)
+    reader = Reader(time_col, id_col, stamps.keys, stamps.date_format, stamps.freq, dated, warn)
     return reader, timeline, placed

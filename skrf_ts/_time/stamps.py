@@ -126,6 +126,8 @@ def _find_time(frame: pd.DataFrame, time_col: Any) -> tuple[Coded | None, str]:
             f"Column {suspects[0]!r} holds dates, such as {frame[suspects[0]].dropna().iloc[0]!r}, "
             f"but which column is the time is not stated. Choose among {suspects} with time_col=."
         )
+    if not numbered and not _starts_with_digit(index):
+        return None, "The row order"  # Names of rows say nothing of time.
     if index.name is not None or index.dtype.kind not in "iu":
         return _coded(index), "The index"
     gaps = np.diff(index.to_numpy(np.int64))
@@ -140,6 +142,10 @@ def _find_time(frame: pd.DataFrame, time_col: Any) -> tuple[Coded | None, str]:
             "TimeSeriesWalkForward."
         )
     return _coded(index), "The index"
+
+
+def _starts_with_digit(index: pd.Index) -> bool:
+    return any(str(label).strip()[:1].isdigit() for label in index[:50])
 
 
 def _holds_date_text(values: pd.Series | pd.Index) -> bool:

@@ -13,6 +13,12 @@ from .stamps import Stamps
 MAX_GRID = 200_000_000  # Steps in all series together, gaps included.
 
 
+def runs(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """Count up from each start, for its length, and join the results."""
+    ends = np.cumsum(lengths)
+    return np.arange(lengths.sum()) + np.repeat(starts - (ends - lengths), lengths)
+
+
 class Placed(NamedTuple):
     """Rows on a timeline's clock. Series that it has not met are numbered after its own."""
 
@@ -130,10 +136,18 @@ class Timeline:
             column[positions] = source if len(positions) == len(source) else source[placed.rows]
         return wide, values, positions
 
+    def cut(self, series: np.ndarray, lengths: np.ndarray) -> tuple["Timeline", np.ndarray]:
+        """Keep the first steps of some series. Also returns the positions kept."""
+        positions = runs(self.offsets[series], lengths)
+        ids = None if self.ids is None else self.ids[series]
+        offsets, seen = np.append(0, np.cumsum(lengths)), self.seen[positions]
+        return replace(
+            self, ids=ids, first=self.first[series], offsets=offsets, seen=seen
+        ), positions
+
     def positions_of(self, narrow: "Timeline") -> np.ndarray:
         """Find every position of a timeline that this one was widened from."""
-        shifts = self.positions(np.arange(len(narrow.first)), narrow.first) - narrow.offsets[:-1]
-        return np.arange(len(narrow.seen)) + np.repeat(shifts, narrow.lengths)
+        return runs(self.positions(np.arange(len(narrow.first)), narrow.first), narrow.lengths)
 
     def widen(self, placed: Placed) -> tuple["Timeline", np.ndarray]:
         """Make room for more rows, and give their positions."""

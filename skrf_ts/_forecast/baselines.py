@@ -1,0 +1,98 @@
+"""What the forest's target is measured from: nothing, a regressor's trend, or smoothers."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from .._time.timeline import Timeline
+from .committee import assemble, filter_series
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """No baseline: the forest sees raw values."""
+
+    def covering(self, y: np.ndarray, timeline: Timeline) -> "Baseline":
+        """Fit to the series that have not been met yet."""
+        return self
+
+    def past(self, y: np.ndarray, timeline: Timeline) -> np.ndarray:
+        """Give the expected value and the scale at each position, (2, positions)."""
+        return np.repeat([[0.0], [1.0]], len(y), axis=1)
+
+    def ahead(
+        self, y: np.ndarray, timeline: Timeline, origins: np.ndarray, residuals: np.ndarray
+    ) -> np.ndarray:
+        """Turn forecasts of the forest's target, (origins, horizon), back into values."""
+        return residuals
+
+
+@dataclass(frozen=True)
+class Trend(Baseline):
+    """A regressor's fit against the step number, for each series."""
+
+    template: Any
+    curves: tuple[Any, ...] = ()
+    scales: tuple[float, ...] = ()
+
+    def covering(self, y: np.ndarray, timeline: Timeline) -> "Trend":
+        curves, scales = list(self.curves), list(self.scales)
+        for series in range(len(timeline.first)):
+            if series < len(self.curves) and curves[series] is not None:
+                continue
+            values = y[timeline.offsets[series] : timeline.offsets[series + 1]]
+            known = np.flatnonzero(~np.isnan(values))
+            curve, scale = None, 1.0
+            if len(known):
+                x = _x(timeline, timeline.first[series] + known)
+                curve = clone(self.template).fit(x, values[known])
+                error = np.abs(values[known] - curve.predict(x)).mean()
+                scale = float(max(error, 1e-9 * np.abs(values[known]).max())) or 1.0
+            curves[series : series + 1], scales[series : series + 1] = [curve], [scale]
+        return replace(self, curves=tuple(curves), scales=tuple(scales))
+
+    def past(self, y: np.ndarray, timeline: Timeline) -> np.ndarray:
+        spans = enumerate(zip(timeline.first, timeline.last + 1, strict=True))
+        curves = [self._curve(timeline, series, np.arange(*span)) for series, span in spans]
+        return np.array([np.concatenate(curves), np.repeat(self.scales, timeline.lengths)])
+
+    def ahead(
+        self, y: np.ndarray, timeline: Timeline, origins: np.ndarray, residuals: np.ndarray
+    ) -> np.ndarray:
+        series, ticks = timeline.locate(origins)
+        values = residuals * np.array(self.scales)[series, None]
+        for one in np.unique(series):
+            steps = ticks[series == one, None] + np.arange(1, residuals.shape[1] + 1)
+            values[series == one] += self._curve(timeline, one, steps.ravel()).reshape(steps.shape)
+        return values
+
+    def _curve(self, timeline: Timeline, series: int, ticks: np.ndarray) -> np.ndarray:
+        if self.curves[series] is None:
+            return np.full(len(ticks), np.nan)
+        return np.asarray(self.curves[series].predict(_x(timeline, ticks)), float)
+
+
+def _x(timeline: Timeline, ticks: np.ndarray) -> np.ndarray:
+    """Whole-number times are used as they are, so that a breakpoint can be a year."""
+    dated = timeline.clock.spacing() is not None
+    return np.asarray(ticks if dated else timeline.clock.times(ticks), float)[:, None]
+
+
+@dataclass(frozen=True)
+class Smoothers(Baseline):
+    """A committee of exponential smoothers. A steady one has only members with a slow level."""
+
+    seasons: tuple[float, ...]
+    steady: bool = False
+
+    def past(self, y: np.ndarray, timeline: Timeline) -> np.ndarray:
+        committee, nowhere = assemble(self.seasons, self.steady), np.empty(0, np.int64)
+        return filter_series(committee, y, timeline.offsets, nowhere, np.empty((0, 0)))[0]
+
+    def ahead(
+        self, y: np.ndarray, timeline: Timeline, origins: np.ndarray, residuals: np.ndarray
+    ) -> np.ndarray:
+        committee = assemble(self.seasons, self.steady)
+        return filter_series(committee, y, timeline.offsets, origins, residuals)[1]

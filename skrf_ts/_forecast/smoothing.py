@@ -1,0 +1,320 @@
+"""A committee of exponential smoothers, run once through each series.
+
+Nothing is fitted. Each member has fixed gains, and its vote at any step depends on its errors
+before that step, so every value written here depends on the past alone.
+
+A *view* takes a series raw or in logs, and strips its seasons. A *member* follows the level and
+trend of one view.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import uint64 as unsigned
+
+from .._jit import kernel
+
+# Rows of Committee.members.
+ALPHA, BETA, DRIFT, DAMPING, MEMORY, LOGGED, PRIOR, FAR_SLOPE, FAR_EXCESS = range(9)
+# Rows of Work.state. A forecast changes the first three, which are then put back.
+LEVEL, SLOPE, EXCESS, NEAR, FAR, VOTE, SEASON, AGE, SPARE = range(9)
+_KEPT = 3
+STATE_ROWS = SPARE + _KEPT
+# Columns of Work.seasons, then of Work.running.
+CURRENT, TOTAL = range(2)
+SIZE, RECENT, USUAL, COUNT, NEGATIVE = range(5)
+_CAP = 20.0  # No single error counts for more than this many typical ones.
+
+
+class Committee(NamedTuple):
+    members: np.ndarray  # (9, members)
+    view_of: np.ndarray  # Each member's view.
+    logged: np.ndarray  # Whether each view is in logs.
+    periods: np.ndarray  # Season lengths, ascending. They need not be whole.
+    gains: np.ndarray  # (views, periods). Negative where a view ignores the season.
+    widths: np.ndarray  # (views, periods). Neighbouring steps averaged into the profile; odd.
+    reach: int  # The steps ahead at which the far errors are measured.
+    near_power: float  # How sharply votes follow the one-step errors.
+    far_power: float
+    scale_gain: float
+
+
+class Work(NamedTuple):
+    """Scratch arrays. The rings are indexed by step, so a forecast writes only ahead."""
+
+    state: np.ndarray  # (STATE_ROWS, members)
+    promised: np.ndarray  # (reach, members): forecasts that wait for their outcome.
+    rings: np.ndarray  # (views, periods, 2, a power of two): a season's input, and its profile.
+    seasons: np.ndarray  # (2, views, periods + 1, 2). The spare period holds the view's last value.
+    views: np.ndarray  # (3, views): each view's season, expected change and age.
+    running: np.ndarray
+
+
+@kernel()
+def smooth(
+    committee: Committee,
+    work: Work,
+    values: np.ndarray,
+    spans: np.ndarray,
+    origins: np.ndarray,
+    shocks: np.ndarray,
+    past: np.ndarray,
+    ahead: np.ndarray,
+) -> None:
+    """Filter each series, and forecast from the origins, which are ascending positions.
+
+    past[0] gets each position's one-step forecast, and past[1] the typical size of the errors
+    before it. ahead[i] gets the forecast from origin i, on which shocks[i], in typical
+    errors, act as errors would. `spans` has each series' start and end.
+    """
+    origin = 0
+    for series in range(len(spans)):
+        start, end, unit = spans[series, 0], spans[series, 1], 0.0
+        while start < end and np.isnan(values[start]):
+            start += 1
+        for at in range(end - 1, start - 1, -1):
+            unit = abs(values[at]) if abs(values[at]) > 0 else unit
+        unit = unit if unit > 0 else 1.0
+        _reset(work)
+        while origin < len(origins) and origins[origin] < start:
+            origin += 1
+        for at in range(start, end):
+            t = at - start
+            scale = _scale(work.running)
+            forecast = _step(committee, work, t, values[at] / unit, 0.0)
+            if past.shape[1]:
+                past[0, at] = forecast * unit if t else values[at]
+                past[1, at] = scale * unit
+            due = origin < len(origins) and origins[origin] == at
+            # Votes change slowly once a series is long, and cost more than the rest of a step.
+            if t < 32 or t % 8 == 0:
+                _vote(committee, work, t)
+            while due:
+                _set_aside(work, 0)
+                for h in range(ahead.shape[1]):
+                    shock = shocks[origin, h] * _scale(work.running)
+                    forecast = _step(committee, work, t + 1 + h, np.nan, shock)
+                    ahead[origin, h] = (forecast + shock) * unit
+                _set_aside(work, 1)
+                origin += 1
+                due = origin < len(origins) and origins[origin] == at
+
+
+@kernel(inline=True)
+def _scale(running: np.ndarray) -> float:
+    """Mostly the recent errors; the usual ones keep a quiet spell from shrinking it to nothing."""
+    return max(0.75 * running[RECENT] + 0.25 * running[USUAL], 1e-9 * running[SIZE])
+
+
+@kernel(inline=True)
+def _reset(work: Work) -> None:
+    for array in (work.state, work.promised, work.views):
+        for i in range(array.shape[0]):
+            for j in range(array.shape[1]):
+                array[i, j] = 0.0
+    for i in range(len(work.running)):
+        work.running[i] = 0.0
+
+
+@kernel(inline=True)
+def _set_aside(work: Work, back: int) -> None:
+    """Copy what a forecast changes out of the way, or back."""
+    for row in range(_KEPT):
+        source, target = (SPARE + row, row) if back else (row, SPARE + row)
+        for member in range(work.state.shape[1]):
+            work.state[target, member] = work.state[source, member]
+    for view in range(work.seasons.shape[1]):
+        for k in range(work.seasons.shape[2]):
+            for field in range(2):
+                work.seasons[1 - back, view, k, field] = work.seasons[back, view, k, field]
+
+
+@kernel()
+def _step(committee: Committee, work: Work, t: int, value: float, shock: float) -> float:
+    """Forecast step t, then learn from its value or, if that is missing, from the shock."""
+    state, running, members = work.state, work.running, committee.members
+    restarted = _expect_seasons(committee, work, t)
+    raw = logs = log_votes = 0.0
+    for m in range(state.shape[1]):
+        season = state[SEASON, m] = work.views[0, unsigned(committee.view_of[m])]
+        trend = state[LEVEL, m] + members[DRIFT, m] * state[SLOPE, m]
+        vote = state[VOTE, m] * (trend + members[MEMORY, m] * state[EXCESS, m] + season)
+        raw += vote * (1 - members[LOGGED, m])
+        logs += vote * members[LOGGED, m]
+        log_votes += state[VOTE, m] * members[LOGGED, m]
+    forecast = raw + (log_votes * np.exp(min(logs / log_votes, 300.0)) if log_votes > 1e-30 else 0)
+    missing = np.isnan(value)
+    if not missing:
+        running[SIZE] += max(0.1, 1 / (t + 1)) * (abs(value) - running[SIZE])
+        running[NEGATIVE] += value < 0
+    # A zero among positive values has no logarithm, so logs see a small share of the level.
+    floor = max(0.05 * running[SIZE], 1e-9)
+    if missing:
+        base = max(forecast, floor)
+        log_shock = np.log(max(base + shock, floor) / base) if shock else 0.0
+        _learn_seasons(committee, work, t, shock, log_shock, True)
+        _coast(committee, work, t, shock, log_shock, restarted)
+        return forecast
+    floored = max(value, floor)
+    _learn_seasons(committee, work, t, value, np.log(floored), False)
+    if t > 0:
+        running[COUNT] += 1
+        error, share = abs(value - forecast), 1 / running[COUNT]
+        running[RECENT] += max(committee.scale_gain, share) * (error - running[RECENT])
+        running[USUAL] += share * (error - running[USUAL])
+    _follow(committee, work, t, value, floored, restarted)
+    return forecast
+
+
+@kernel(inline=True)
+def _expect_seasons(committee: Committee, work: Work, t: int) -> bool:
+    """Advance each view's season to step t. Tells whether a season has just come into use.
+
+    A profile holds the smoothed change from one step to the next at each point of the cycle. Less
+    their mean, which is trend, the changes add up to the season.
+    """
+    mask, restarted = work.rings.shape[3] - 1, False
+    for view in range(len(committee.logged)):
+        season, change, drift, age = 0.0, 0.0, 0.0, t + 1
+        for k in range(len(committee.periods)):
+            period, held = int(committee.periods[k]), work.seasons[0, view, k]
+            if committee.gains[view, k] < 0 or t < period:
+                held[CURRENT] = 0.0
+                continue
+            age, restarted = t - period + 1, restarted or t == period
+            if t > period:
+                lead = t + committee.widths[view, k] // 2
+                drift = held[TOTAL] / period
+                rise = _cycle_ago(work.rings[view, k, 1], lead, committee.periods[k], mask) - drift
+                held[CURRENT] += rise
+                change += rise
+            else:
+                change -= held[TOTAL]  # Back to where the first cycle began.
+            season += held[CURRENT]
+        work.views[0, view], work.views[1, view], work.views[2, view] = season, change + drift, age
+    return restarted
+
+
+@kernel(inline=True)
+def _cycle_ago(profile: np.ndarray, t: int, period: float, mask: int) -> float:
+    whole = int(period)
+    near, far = profile[unsigned((t - whole) & mask)], profile[unsigned((t - whole - 1) & mask)]
+    return near + (period - whole) * (far - near)
+
+
+@kernel(inline=True)
+def _learn_seasons(
+    committee: Committee, work: Work, t: int, raw: float, log: float, missing: bool
+) -> None:
+    """Update the profiles. For a missing value, `raw` and `log` are the shock."""
+    mask = work.rings.shape[3] - 1
+    for view in range(len(committee.logged)):
+        last = work.seasons[0, view, -1]
+        value = log if committee.logged[view] else raw
+        value += last[CURRENT] + work.views[1, view] if missing else 0.0
+        last[CURRENT] = value
+        for k in range(len(committee.periods)):
+            if committee.gains[view, k] < 0:
+                continue
+            inputs, profile = work.rings[view, k, 0], work.rings[view, k, 1]
+            period, width = int(committee.periods[k]), committee.widths[view, k]
+            held = work.seasons[0, view, k]
+            inputs[unsigned(t & mask)] = value
+            change = (value - inputs[unsigned(max(0, t - width) & mask)]) / width
+            if t > period:
+                prior = _cycle_ago(profile, t, committee.periods[k], mask)
+                gain = max(committee.gains[view, k], 1 / ((t - 1) // period + 1))
+                change = prior + gain * (change - prior)
+                held[TOTAL] -= profile[unsigned((t - period) & mask)]
+            held[TOTAL] = held[TOTAL] + change if t else 0.0
+            profile[unsigned(t & mask)] = change
+            value -= held[CURRENT]
+
+
+@kernel(inline=True)
+def _coast(
+    committee: Committee, work: Work, t: int, shock: float, log_shock: float, restarted: bool
+) -> None:
+    """Move each member along its own forecast."""
+    state, members = work.state, committee.members
+    for m in range(state.shape[1]):
+        error = log_shock if members[LOGGED, m] else shock
+        excess = members[MEMORY, m] * state[EXCESS, m] + error
+        step = members[ALPHA, m] * error
+        state[LEVEL, m] += members[DRIFT, m] * state[SLOPE, m] + step
+        state[SLOPE, m] = members[DAMPING, m] * state[SLOPE, m] + members[BETA, m] * step
+        state[EXCESS, m] = excess - step
+    if restarted:
+        for m in range(state.shape[1]):
+            if work.views[2, committee.view_of[m]] == 1:
+                last = work.seasons[0, committee.view_of[m], -1, CURRENT]
+                state[LEVEL, m], state[EXCESS, m] = last - state[SEASON, m], 0.0
+
+
+@kernel(inline=True)
+def _follow(
+    committee: Committee, work: Work, t: int, value: float, floored: float, restarted: bool
+) -> None:
+    """Score each member on a new value, then move it towards that value."""
+    state, members, reach = work.state, committee.members, committee.reach
+    promised, log = work.promised[t % reach], np.log(floored)
+    youngest = work.views[2, 0]
+    for view in range(1, work.views.shape[1]):
+        youngest = min(youngest, work.views[2, view])
+    for m in range(state.shape[1]):
+        state[AGE, m] = work.views[2, unsigned(committee.view_of[m])]
+    per_error = 1 / max(_scale(work.running), 1e-300)
+    # A view that has just taken up a season has no fair forecast yet.
+    near_counts, far_counts = youngest > 2, youngest > reach + 1
+    # The first season changes which gains are best, so the scores start again with it.
+    fade = 0.0 if restarted and t == int(committee.periods[0]) else 1 - 1 / (100 * reach)
+    for m in range(state.shape[1]):
+        logged, age = members[LOGGED, m] > 0, state[AGE, m]
+        seen = (log if logged else value) - state[SEASON, m]
+        level, slope, excess = state[LEVEL, m], state[SLOPE, m], state[EXCESS, m]
+        trend = level + members[DRIFT, m] * slope
+        near, far = trend + members[MEMORY, m] * excess - seen, promised[m] - seen
+        near = floored * _exp(near) - value if logged else near
+        far = floored * _exp(far) - value if logged else far
+        state[NEAR, m] = fade * state[NEAR, m] + near_counts * min(abs(near) * per_error, _CAP)
+        state[FAR, m] = fade * state[FAR, m] + far_counts * min(abs(far) * per_error, _CAP)
+        # Early on, each gain is that of a plain mean.
+        moved = trend + max(members[ALPHA, m], 1 / age) * (seen - trend)
+        rise = moved - level if age > 4 else seen - level - excess
+        slope += max(members[BETA, m], 1 / max(t, 1)) * (rise - slope)
+        slope = slope if age > 1 else 0.0
+        state[LEVEL, m], state[SLOPE, m], state[EXCESS, m] = moved, slope, seen - moved
+        promised[m] = (
+            moved + members[FAR_SLOPE, m] * slope + members[FAR_EXCESS, m] * (seen - moved)
+        )
+
+
+@kernel(inline=True)
+def _exp(x: float) -> float:
+    """Close to exp for the errors that decide a vote, and cheap enough for every member."""
+    x = min(max(x, -8.0), 8.0)
+    x = 1 + x / 8 + x * x / 128
+    x *= x
+    x *= x
+    return x * x
+
+
+@kernel()
+def _vote(committee: Committee, work: Work, t: int) -> None:
+    """Weigh each member by a power of its past errors, which rises with the evidence."""
+    state, members = work.state, committee.members
+    evidence = np.sqrt(min(work.running[COUNT], 20 * committee.reach + 200) / 50)
+    best, total = -np.inf, 0.0
+    for m in range(state.shape[1]):
+        near, far = np.log(state[NEAR, m] + 1e-3), np.log(state[FAR, m] + 1e-3)
+        score = members[PRIOR, m] - evidence * (
+            committee.near_power * near + committee.far_power * far
+        )
+        barred = (members[LOGGED, m] and work.running[NEGATIVE]) or (t < 3 and members[DRIFT, m])
+        state[VOTE, m] = -np.inf if barred else score
+        best = max(best, state[VOTE, m])
+    for m in range(state.shape[1]):
+        state[VOTE, m] = np.exp(state[VOTE, m] - best)
+        total += state[VOTE, m]
+    for m in range(state.shape[1]):
+        state[VOTE, m] /= total

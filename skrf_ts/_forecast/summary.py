@@ -1,0 +1,78 @@
+"""What a fitted forecaster chose and learnt."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._contract import is_auto
+from .._features.past import LAG
+from .fitted import Fitted
+from .learner import usable_rows
+from .model import Model
+
+
+def history(fitted: Fitted) -> pd.Series:
+    timeline, y = fitted.panel.timeline, fitted.panel.values[0]
+    index = timeline.index(*timeline.locate(np.arange(len(y))))
+    return pd.Series(y.copy(), index, name=fitted.schema.target_name)
+
+
+def design_matrix(fitted: Fitted) -> pd.DataFrame:
+    design, blocks = fitted.plan.design, []
+    for pool in fitted.pools:
+        at, timeline = pool.model.training_rows(pool.parts), pool.panel.timeline
+        X = design.at(pool.parts.panel, at)
+        rows = usable_rows(fitted.plan.template, X)
+        index = timeline.index(*timeline.locate(at[rows]))
+        blocks.append(pd.DataFrame(X[rows], index, design.names(fitted.schema.names())))
+    return pd.concat(blocks)
+
+
+def importances(fitted: Fitted) -> np.ndarray:
+    total = sum(_importances(pool.model) for pool in fitted.pools)
+    return total / (np.sum(total) or 1.0)
+
+
+def _importances(model: Model) -> np.ndarray:
+    """Credit the covariates with the variance that their effect removed, and share out the rest."""
+    design, effect = model.plan.design, model.effect
+    shares = np.zeros(design.width) if model.learner is None else model.learner.importances()
+    if effect is None:
+        return shares
+    credit = np.zeros(design.width)
+    credit[len(design.own) :] = effect.variances()
+    return (credit + effect.unexplained * shares) / (credit.sum() + effect.unexplained or 1.0)
+
+
+def summary(fitted: Fitted) -> pd.Series:
+    plan, schema, timeline = fitted.plan, fitted.schema, fitted.panel.timeline
+    design, models = plan.design, [pool.model for pool in fitted.pools]
+    trained = sum(model.learner.n_rows for model in models if model.learner)
+    baseline = "exponential smoothers" if is_auto(plan.baseline) else plan.baseline
+    floors = {None: "for series that have never been negative", True: True, False: False}
+    facts: dict[str, Any] = {
+        "series": len(timeline.first),
+        "frequency": timeline.clock.describe(),
+        "steps": len(timeline.seen),
+        "steps without a target": int(np.isnan(fitted.panel.values[0]).sum()),
+        "rows trained on": trained,
+        "season_length": [int(n) if n % 1 == 0 else round(n, 2) for n in plan.seasons],
+        "lags": [term.lag for term in design.own if term.statistic == LAG],
+        "windows": [term.name("")[1:] for term in design.own if term.statistic != LAG],
+        "calendar": [*design.calendar, *(f"phase{length}" for length in design.phases)],
+        "known covariates": [c.name for c in schema.covariates if not c.past_only],
+        "past_covariates": [c.name for c in schema.covariates if c.past_only],
+        "target columns ignored": list(schema.targets),
+        "baseline": baseline,
+        "forest's share": round(float(np.mean([model.weight for model in models])), 3),
+        "non_negative": floors[plan.non_negative],
+        "pooling": "local" if plan.local else "global",
+        "max_train_rows": plan.max_rows,
+    }
+    if plan.own_forest:
+        settings = ("n_estimators", "max_depth", "min_samples_leaf", "max_features")
+        facts |= {name: getattr(plan.template, name) for name in settings}
+    else:
+        facts["estimator"] = plan.template
+    return pd.Series(facts, dtype=object, name="RecursiveRFForecaster")
