@@ -1,0 +1,94 @@
+"""What the displays share: the late import, colours, panels, time axes and literal text."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+# From Okabe and Ito's palette, which colour-blind readers can tell apart.
+BLUE, ORANGE, VERMILLION = "#0072B2", "#E69F00", "#D55E00"
+DARK, GREY = "#333333", "#999999"
+
+# For any text that holds a user's label: matplotlib would read $a_b$ as mathematics.
+AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
+
+
+def new_figure(width: float, height: float) -> Any:
+    """Open a figure of this size in inches, or say how to install matplotlib."""
+    try:
+        import matplotlib.pyplot as plt
+    except ImportError as error:
+        raise ImportError(
+            'Plots need matplotlib, from the "plot" extra: pip install "skrf_ts[plot]".'
+        ) from error
+    return plt.figure(figsize=(width, height), layout="constrained")
+
+
+class Display:
+    """Holds a plot's data, and after ``plot`` its ``figure_``, ``axes_`` and first ``ax_``."""
+
+    def _open(self, ax: Any, size: tuple[float, float], count: int = 1, columns: int = 1) -> Any:
+        """Take the caller's axes, or make a grid of panels that are each of this size."""
+        if ax is None:
+            rows = -(-count // columns)
+            figure = new_figure(size[0] * columns, size[1] * rows + 0.6)
+            ax = [figure.add_subplot(rows, columns, i + 1) for i in range(count)]
+        axes = np.ravel(ax)
+        if not all(hasattr(one, "transData") for one in axes):
+            raise TypeError(f"ax must be matplotlib axes, got {ax!r}. Name the other options.")
+        if len(axes) < count:
+            raise ValueError(f"This plot has {count} panels, but ax holds {len(axes)} axes.")
+        self.axes_, self.ax_, self.figure_ = axes[:count], axes[0], axes[0].figure
+        return self.axes_
+
+    def _legend(self, own_figure: bool, columns: int = 6) -> None:
+        """List each label once: below our own figure, where it hides nothing, or in the axes."""
+        entries = {
+            label: handle
+            for ax in self.axes_
+            for handle, label in zip(*ax.get_legend_handles_labels(), strict=True)
+        }
+        below = {"loc": "outside lower center", "ncols": columns, "frameon": False}
+        owner, options = (self.figure_, below) if own_figure else (self.ax_, {"fontsize": "small"})
+        owner.legend(list(entries.values()), list(entries), **options)
+
+
+def name_axes(ax: Any, x: Any = None, y: Any = None, title: Any = None) -> None:
+    """Label a panel with whichever names are given."""
+    if x is not None:
+        ax.set_xlabel(str(x), **AS_TYPED)
+    if y is not None:
+        ax.set_ylabel(str(y), **AS_TYPED)
+    if title is not None:
+        ax.set_title(str(title), fontsize="medium", **AS_TYPED)
+    ax.spines[["top", "right"]].set_visible(False)
+
+
+def on_axis(times: Any) -> np.ndarray:
+    """Turn dates, periods or numbers into floats, as matplotlib counts them."""
+    from matplotlib.dates import date2num
+
+    index = _as_index(times)
+    if isinstance(index, pd.DatetimeIndex):
+        return date2num((index if index.tz is None else index.tz_convert(None)).to_numpy())
+    return index.to_numpy(float)
+
+
+def time_axis(ax: Any, times: Any) -> None:
+    """Give the x axis ticks that suit these times, in their own time zone."""
+    from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+
+    index = _as_index(times)
+    if isinstance(index, pd.DatetimeIndex):
+        locator = AutoDateLocator(tz=index.tz, minticks=3, maxticks=8)
+        ax.xaxis_date(index.tz)
+        ax.xaxis.set_major_locator(locator)
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator, tz=index.tz))
+    else:
+        ax.locator_params(axis="x", integer=index.dtype.kind in "iu", nbins=7)
+        ax.ticklabel_format(axis="x", useOffset=False)
+
+
+def _as_index(times: Any) -> pd.Index:
+    index = pd.Index(times).infer_objects()
+    return index.to_timestamp() if isinstance(index, pd.PeriodIndex) else index
