@@ -1,9 +1,12 @@
 """Run independent tasks through joblib."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from joblib import effective_n_jobs, parallel_config
 from sklearn.utils.parallel import Parallel, delayed
+
+_LARGE = 10_000_000  # Bytes. Less is sent with each task, which leaves it free to go anywhere.
 
 
 def run_each(
@@ -20,17 +23,45 @@ def run_each(
     another back end, such as Dask. ``shared`` keeps work whose inputs are too large to send on
     this machine. ``progress`` labels a progress bar.
     """
-    if len(tasks) == 1 and not progress:
-        return [function(*tasks[0])]
+    if len(tasks) <= 1:
+        return [function(*task) for task in with_progress(tasks, progress, len(tasks))]
     parallel = Parallel(
         n_jobs,
         prefer="threads",
         require="sharedmem" if shared else None,
         return_as="generator" if progress else "list",
     )
-    results = parallel(delayed(function)(*task) for task in tasks)
-    if progress:
-        from tqdm.auto import tqdm
+    first = tasks[0][0]
+    common = (first,) if all(task[0] is first for task in tasks) else ()
+    job = _Job(function, common, alone=len(tasks) >= effective_n_jobs(n_jobs) > 1)
+    results = parallel(delayed(_run)(job, task[len(common) :]) for task in tasks)
+    return list(with_progress(results, progress, len(tasks)))
 
-        results = tqdm(results, desc=progress, total=len(tasks))
-    return list(results)
+
+def with_progress(items: Iterable[Any], label: str | None, total: int) -> Iterable[Any]:
+    """Show a bar as the items come, if it has a label."""
+    if not label:
+        return items
+    from tqdm.auto import tqdm
+
+    return tqdm(items, desc=label, total=total)
+
+
+class _Job:
+    """What the tasks have in common. Dask sends a large argument once, but only an object."""
+
+    def __init__(self, function: Callable[..., Any], common: tuple[Any, ...], alone: bool) -> None:
+        self.function, self.common, self.alone = function, common, alone
+
+    def __sizeof__(self) -> int:
+        fields = [field for one in self.common if isinstance(one, tuple) for field in one]
+        size = sum(getattr(field, "nbytes", 0) for field in fields)
+        return size if size > _LARGE else 0
+
+
+def _run(job: _Job, rest: tuple[Any, ...]) -> Any:
+    if not job.alone:
+        return job.function(*job.common, *rest)
+    # Every worker is busy already, so a task's own tasks stay where it runs.
+    with parallel_config(backend="threading"):
+        return job.function(*job.common, *rest)
