@@ -137,7 +137,7 @@ def test_zeros_and_missing_actuals_do_not_poison_scores():
     df.loc[df["shop"] == "b", "sales"] = 0.0
     df.loc[[30, 75, 85], "sales"] = np.nan
     df = df.drop([76, 88]).reset_index(drop=True)
-    df.loc[len(df)] = np.nan
+    df = df.reindex(range(len(df) + 1))
     result = backtest(forecaster(**KEYS), df["sales"], df, cv=CV, coverage=0.8)
     assert np.isfinite(result.scores).all(axis=None)
     assert result.predictions["actual"].isna().sum() == 2
