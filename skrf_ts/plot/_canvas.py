@@ -38,7 +38,7 @@ class Display:
             raise TypeError(f"ax must be matplotlib axes, got {ax!r}. Name the other options.")
         if len(axes) < count:
             raise ValueError(f"This plot has {count} panels, but ax holds {len(axes)} axes.")
-        self.axes_, self.ax_, self.figure_ = axes[:count], axes[0], axes[0].figure
+        self.axes_, self.ax_, self.figure_ = axes[:count], axes[0], axes[0].figure.figure
         return self.axes_
 
     def _legend(self, own_figure: bool, columns: int = 6) -> None:

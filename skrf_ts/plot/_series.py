@@ -15,6 +15,7 @@ Bands = dict[str, tuple[np.ndarray, np.ndarray]]  # By label, from the widest to
 
 class _SeriesDisplay(Display):
     history: pd.Series
+    _context: tuple[int, int]  # History drawn by default: at least, and for each step forecast.
 
     def plot(
         self, ax: Any = None, *, series: Any = None, max_series: int = 6, max_history: Any = "auto"
@@ -30,8 +31,8 @@ class _SeriesDisplay(Display):
         max_series : int, default=6
             How many to draw, from the first, if ``series`` is not given.
         max_history : int, None or "auto", default="auto"
-            The steps drawn before the first forecast. "auto" is 150, or three times the steps
-            that are forecast if that is more. None draws all.
+            The steps drawn before the first forecast. "auto" grows with the steps that are
+            forecast. None draws all.
 
         Returns
         -------
@@ -59,7 +60,7 @@ class _SeriesDisplay(Display):
 
     def _draw_history(self, ax: Any, history: pd.Series, ahead: np.ndarray, most: Any) -> None:
         x, y = on_axis(history.index), _floats(history)
-        most = max(150, 3 * len(ahead)) if is_auto(most) else most
+        most = max(self._context[0], self._context[1] * len(ahead)) if is_auto(most) else most
         start = 0 if most is None else max(0, np.searchsorted(x, ahead[0]) - most)
         _line(ax, x[start:], y[start:], color=DARK, linewidth=1, label="Actual", zorder=2)
 
@@ -97,6 +98,8 @@ class ForecastDisplay(_SeriesDisplay):
     >>> ForecastDisplay.from_estimator(model, fh=10).ax_.get_ylabel()
     'flow'
     """
+
+    _context = (150, 3)
 
     def __init__(
         self, forecast: pd.Series, history: pd.Series, intervals: pd.DataFrame | None = None
@@ -183,6 +186,8 @@ class BacktestDisplay(_SeriesDisplay):
     >>> len(BacktestDisplay(predictions, pd.Series([1, 2, 3, 4, 5])).plot().axes_)
     1
     """
+
+    _context = (40, 1)
 
     def __init__(self, predictions: pd.DataFrame, history: pd.Series) -> None:
         self.predictions = predictions
