@@ -44,7 +44,9 @@ def calendar_features(names: tuple[str, ...], clock: Clock, ticks: np.ndarray) -
     """Compute the terms on the wall clock. Returns (rows, terms)."""
     rows, distinct = pd.factorize(ticks)
     times = clock.times(distinct)
-    table = np.column_stack([getattr(times, name) for name in names]).astype(float)
+    table = np.column_stack(
+        [getattr(times, name.replace("dayof", "day_of_")) for name in names]
+    ).astype(float)
     if "hour" in names:
         table[:, names.index("hour")] += np.asarray(times.minute) / 60
     return table[rows]

@@ -1,4 +1,4 @@
-"""What the forest's target is measured from: nothing, a regressor's trend, or smoothers."""
+"""What the forest's target is measured from: nothing, a trend, the mean, or smoothers."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from .._jit import kernel
 from .._time.timeline import Timeline
 from .committee import assemble, filter_series
 
@@ -81,18 +82,52 @@ def _x(timeline: Timeline, ticks: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Smoothers(Baseline):
-    """A committee of exponential smoothers. A steady one has only members with a slow level."""
-
-    seasons: tuple[float, ...]
-    steady: bool = False
+class Average(Baseline):
+    """Each series' mean and spread so far. The forest sees its whole shape, as thresholds need."""
 
     def past(self, y: np.ndarray, timeline: Timeline) -> np.ndarray:
-        committee, nowhere = assemble(self.seasons, self.steady), np.empty(0, np.int64)
+        through = _expanding(y, timeline)
+        before = np.roll(through, 1, axis=1)
+        before[:, timeline.offsets[:-1]] = np.nan
+        return np.where(np.isnan(before), through, before)
+
+    def ahead(
+        self, y: np.ndarray, timeline: Timeline, origins: np.ndarray, residuals: np.ndarray
+    ) -> np.ndarray:
+        mean, spread = _expanding(y, timeline)[:, origins, None]
+        return mean + spread * residuals
+
+
+def _expanding(y: np.ndarray, timeline: Timeline) -> np.ndarray:
+    """Give the mean, and the mean distance from it, up to and including each position."""
+    out = np.empty((2, len(y)))
+    running_mean(np.require(y, float, "CW"), timeline.offsets, out)
+    return out
+
+
+@kernel()
+def running_mean(y: np.ndarray, offsets: np.ndarray, out: np.ndarray) -> None:
+    for series in range(len(offsets) - 1):
+        count, mean, spread = 0, np.nan, 0.0
+        for at in range(offsets[series], offsets[series + 1]):
+            if not np.isnan(y[at]):
+                count += 1
+                mean = mean + (y[at] - mean) / count if count > 1 else y[at]
+                spread += (abs(y[at] - mean) - spread) / count
+            out[0, at], out[1, at] = mean, spread
+
+
+@dataclass(frozen=True)
+class Smoothers(Baseline):
+    """A committee of exponential smoothers. The forest sees its one-step errors."""
+
+    seasons: tuple[float, ...]
+
+    def past(self, y: np.ndarray, timeline: Timeline) -> np.ndarray:
+        committee, nowhere = assemble(self.seasons), np.empty(0, np.int64)
         return filter_series(committee, y, timeline.offsets, nowhere, np.empty((0, 0)))[0]
 
     def ahead(
         self, y: np.ndarray, timeline: Timeline, origins: np.ndarray, residuals: np.ndarray
     ) -> np.ndarray:
-        committee = assemble(self.seasons, self.steady)
-        return filter_series(committee, y, timeline.offsets, origins, residuals)[1]
+        return filter_series(assemble(self.seasons), y, timeline.offsets, origins, residuals)[1]

@@ -106,7 +106,7 @@ def _forest(model: Any, rows: float) -> RFRegressor:
         whole_number("n_estimators", model.n_estimators),
         max_depth=model.max_depth,
         min_samples_leaf=leaf if is_auto(model.min_samples_leaf) else model.min_samples_leaf,
-        max_features=("sqrt" if plain else 0.4)
+        max_features=("sqrt" if plain else 0.7)
         if is_auto(model.max_features)
         else model.max_features,
         n_jobs=model.n_jobs,

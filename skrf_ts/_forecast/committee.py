@@ -16,13 +16,19 @@ _TRENDS = {
     False: ((0.0, 0.0, 1.0, -1.0), (0.0, 1.0, 1.0, 3.5), (0.3, 1.0, 0.85, 2.5)),
     True: ((0.0, 0.0, 1.0, -2.0), (0.0, 0.4, 0.99, 3.0)),
 }
-# Members that fall back to a slow level: its gain, and the share of the excess kept each step.
-_REVERTING = ((0.005, 0.6), (0.005, 0.9), (0.25, 0.6), (0.25, 0.9))
+# Members that fall back to a slow level: its gain, the share of the excess kept, and the prior.
+_REVERTING = (
+    (0.005, 0.0, 2.0),
+    (0.005, 0.6, 0.5),
+    (0.005, 0.9, 0.5),
+    (0.15, 0.0, 1.0),
+    (0.1, 0.6, 0.5),
+    (0.1, 0.9, 0.5),
+)
 # How fast the shortest season's profile changes, and the prior.
-_PROFILES = ((0.01, 0.3), (0.3, 1.0), (0.9, 3.0))
+_PROFILES = ((0.01, 0.3), (0.3, 1.0), (0.9, 2.0))
 # The same for the shortest season and the longer ones together.
 _NESTED = ((0.01, 0.1), (0.3, 0.1), (0.01, 0.5), (0.9, 0.3))
-_STEADY = (0.0, 0.02, 0.1)
 
 
 def _views(seasons: tuple[float, ...]) -> list[tuple[list[float], list[int], float]]:
@@ -35,14 +41,16 @@ def _views(seasons: tuple[float, ...]) -> list[tuple[list[float], list[int], flo
     if seasons:
         views += [([gain] + [-1.0] * longer, sharp, prior) for gain, prior in _PROFILES]
     if longer > 0:
-        views += [([first] + [rest] * longer, sharp, 4.0) for first, rest in _NESTED]
+        # A week of days is seen often enough to learn. A year of them may not be.
+        prior = 4.0 if seasons[-1] % 1 else 9.0
+        views += [([first] + [rest] * longer, sharp, prior) for first, rest in _NESTED]
     if soft != sharp:
         views += [([gain] + [0.1] * longer, soft, 4.0 if longer else 1.0) for gain in (0.01, 0.3)]
     return views
 
 
 @lru_cache(maxsize=32)
-def assemble(seasons: tuple[float, ...], steady: bool) -> Committee:
+def assemble(seasons: tuple[float, ...]) -> Committee:
     """Give each view, raw and in logs, one member of each kind."""
     views, members, view_of = _views(seasons), [], []
     for logged in (False, True):
@@ -50,9 +58,7 @@ def assemble(seasons: tuple[float, ...], steady: bool) -> Committee:
             (alpha, beta, drift, damping, 0.0, level_prior + trend_prior)
             for alpha, level_prior in _LEVELS
             for beta, drift, damping, trend_prior in _TRENDS[logged]
-        ] + [(alpha, 0.0, 0.0, 1.0, memory, 1.5) for alpha, memory in _REVERTING]
-        if steady:
-            kinds = [(alpha, 0.0, 0.0, 1.0, 0.0, 0.0) for alpha in _STEADY]
+        ] + [(alpha, 0.0, 0.0, 1.0, memory, prior) for alpha, memory, prior in _REVERTING]
         for view, (_, _, prior) in enumerate(views):
             members += [(*kind[:5], logged, kind[5] + prior) for kind in kinds]
             view_of += [view + logged * len(views)] * len(kinds)
@@ -68,8 +74,6 @@ def assemble(seasons: tuple[float, ...], steady: bool) -> Committee:
         gains=np.array([view[0] for view in views] * 2, float),
         widths=np.array([view[1] for view in views] * 2, np.int64),
         reach=reach,
-        near_power=10.0,
-        far_power=5.0,
         scale_gain=0.05 / shortest**0.5,
     )
 

@@ -54,7 +54,7 @@ class RecursiveRFForecaster(RegressorMixin, BaseEstimator):
     min_samples_leaf : int, float or "auto", default="auto"
         "auto" is 1 without a baseline, and otherwise grows with the number of rows.
     max_features : int, float, str, None or "auto", default="auto"
-        "auto" is "sqrt" without a baseline, and otherwise 0.4.
+        "auto" is "sqrt" without a baseline, and otherwise 0.7.
     estimator : regressor, optional
         Takes the forest's place.
     half_life : float, optional

@@ -15,7 +15,8 @@ from .choices import Plan
 from .design import Outlook
 from .inputs import Panel, Schema
 from .intervals import Calibration, Spread, calibrate, spread
-from .model import Model, Parts, fit_model
+from .model import Model, Parts
+from .training import fit_model
 
 MAX_HORIZON = 100_000
 

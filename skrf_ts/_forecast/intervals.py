@@ -13,7 +13,8 @@ from scipy import special
 from .baselines import Smoothers
 from .design import Outlook
 from .inputs import Panel
-from .model import Model, Parts, fit_model, plan_trial
+from .model import Model, Parts
+from .training import fit_model, plan_trial
 
 _NORMAL_SCORES = np.linspace(-4, 4, 161)  # Where the shape's quantiles are tabulated.
 TUNE = dict(share=0.5, a0=1.1, b0=0.2, k=20, df=6, nshape=300, nb=30, infl=1.0)

@@ -23,6 +23,7 @@ STATE_ROWS = SPARE + _KEPT
 # Columns of Work.seasons, then of Work.running.
 CURRENT, TOTAL = range(2)
 SIZE, RECENT, USUAL, COUNT, NEGATIVE = range(5)
+_NEAR_POWER, _FAR_POWER = 12.0, 5.0  # How sharply votes follow one-step and longer errors.
 _CAP = 20.0  # No single error counts for more than this many typical ones.
 
 
@@ -34,8 +35,6 @@ class Committee(NamedTuple):
     gains: np.ndarray  # (views, periods). Negative where a view ignores the season.
     widths: np.ndarray  # (views, periods). Neighbouring steps averaged into the profile; odd.
     reach: int  # The steps ahead at which the far errors are measured.
-    near_power: float  # How sharply votes follow the one-step errors.
-    far_power: float
     scale_gain: float
 
 
@@ -150,8 +149,8 @@ def _step(committee: Committee, work: Work, t: int, value: float, shock: float) 
     # A zero among positive values has no logarithm, so logs see a small share of the level.
     floor = max(0.05 * running[SIZE], 1e-9)
     if missing:
-        base = max(forecast, floor)
-        log_shock = np.log(max(base + shock, floor) / base) if shock else 0.0
+        # Against the level at least: a shock in a trough must not multiply the next peak.
+        log_shock = min(max(shock / max(forecast, running[SIZE], floor), -0.5), 0.5)
         _learn_seasons(committee, work, t, shock, log_shock, True)
         _coast(committee, work, t, shock, log_shock, restarted)
         return forecast
@@ -303,13 +302,13 @@ def _exp(x: float) -> float:
 def _vote(committee: Committee, work: Work, t: int) -> None:
     """Weigh each member by a power of its past errors, which rises with the evidence."""
     state, members = work.state, committee.members
-    evidence = np.sqrt(min(work.running[COUNT], 20 * committee.reach + 200) / 50)
+    count = max(work.running[COUNT], 1.0)
+    # Far below a likelihood's, so that similar members share the vote. The priors fade instead.
+    evidence, belief = (min(count, 400) / 50) ** 0.35, np.sqrt(min(1.0, 240 / count))
     best, total = -np.inf, 0.0
     for m in range(state.shape[1]):
         near, far = np.log(state[NEAR, m] + 1e-3), np.log(state[FAR, m] + 1e-3)
-        score = members[PRIOR, m] - evidence * (
-            committee.near_power * near + committee.far_power * far
-        )
+        score = belief * members[PRIOR, m] - evidence * (_NEAR_POWER * near + _FAR_POWER * far)
         barred = (members[LOGGED, m] and work.running[NEGATIVE]) or (t < 3 and members[DRIFT, m])
         state[VOTE, m] = -np.inf if barred else score
         best = max(best, state[VOTE, m])

@@ -7,6 +7,7 @@ import pandas as pd
 
 from .._contract import is_auto
 from .._features.past import LAG
+from .baselines import Average
 from .fitted import Fitted
 from .learner import usable_rows
 from .model import Model
@@ -21,7 +22,7 @@ def history(fitted: Fitted) -> pd.Series:
 def design_matrix(fitted: Fitted) -> pd.DataFrame:
     design, blocks = fitted.plan.design, []
     for pool in fitted.pools:
-        at, timeline = pool.model.training_rows(pool.parts), pool.panel.timeline
+        at, timeline = pool.model.training_rows(pool.parts.panel), pool.panel.timeline
         X = design.at(pool.parts.panel, at)
         rows = usable_rows(fitted.plan.template, X)
         index = timeline.index(*timeline.locate(at[rows]))
@@ -35,21 +36,19 @@ def importances(fitted: Fitted) -> np.ndarray:
 
 
 def _importances(model: Model) -> np.ndarray:
-    """Credit the covariates with the variance that their effect removed, and share out the rest."""
-    design, effect = model.plan.design, model.effect
+    design = model.plan.design
     shares = np.zeros(design.width) if model.learner is None else model.learner.importances()
-    if effect is None:
-        return shares
-    credit = np.zeros(design.width)
-    credit[len(design.own) :] = effect.variances()
-    return (credit + effect.unexplained * shares) / (credit.sum() + effect.unexplained or 1.0)
+    return model.effect.importances(shares, len(design.own)) if model.effect else shares
 
 
 def summary(fitted: Fitted) -> pd.Series:
     plan, schema, timeline = fitted.plan, fitted.schema, fitted.panel.timeline
     design, models = plan.design, [pool.model for pool in fitted.pools]
     trained = sum(model.learner.n_rows for model in models if model.learner)
+    first = models[0]
     baseline = "exponential smoothers" if is_auto(plan.baseline) else plan.baseline
+    about = "each series' mean" if isinstance(first.baseline, Average) else "the baseline"
+    effect = first.effect and ("multiplies" if first.effect.logged else "adds")
     floors = {None: "for series that have never been negative", True: True, False: False}
     facts: dict[str, Any] = {
         "series": len(timeline.first),
@@ -65,6 +64,8 @@ def summary(fitted: Fitted) -> pd.Series:
         "past_covariates": [c.name for c in schema.covariates if c.past_only],
         "target columns ignored": list(schema.targets),
         "baseline": baseline,
+        "covariates' effect": effect,
+        "forest's target": "raw values" if plan.baseline is None else f"distance from {about}",
         "forest's share": round(float(np.mean([model.weight for model in models])), 3),
         "non_negative": floors[plan.non_negative],
         "pooling": "local" if plan.local else "global",
