@@ -14,6 +14,7 @@ from .learner import Learner, fit_learner
 
 _FOLDS = 4
 _ROUNDS = 3
+_TINY = 1e-300
 _BLOCK_ROWS = 100_000
 _NAMED_SERIES = 200  # Beyond this, a series has too few of the rows to have an effect of its own.
 
@@ -50,6 +51,7 @@ class Effect:
         return self.linear(X) + self.trust * self.rest(X, series, ticks)
 
     def add(self, y: np.ndarray, effects: np.ndarray, series: np.ndarray) -> np.ndarray:
+        effects = effects * (self.units[series, 1] > _TINY)  # A series of zeros stays there.
         if not self.logged:
             return y + self.units[series, 0] * effects
         # Far outside the training range, a line in logs would explode.
@@ -216,7 +218,7 @@ def _units(panel: Panel, season: int) -> np.ndarray:
         / np.maximum(1, np.add.reduceat(~np.isnan(values), timeline.offsets[:-1], dtype=int))
         for values in (changes, np.abs(y))
     )
-    size = np.maximum(size, 1e-300)
+    size = np.maximum(size, _TINY)
     return np.column_stack([np.where(change > 1e-9 * size, change, size), size])
 
 

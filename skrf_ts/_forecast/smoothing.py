@@ -68,21 +68,27 @@ def smooth(
     """
     origin = 0
     for series in range(len(spans)):
-        start, end, unit = spans[series, 0], spans[series, 1], 0.0
-        while start < end and np.isnan(values[start]):
-            start += 1
-        for at in range(end - 1, start - 1, -1):
-            unit = abs(values[at]) if abs(values[at]) > 0 else unit
-        unit = unit if unit > 0 else 1.0
-        _reset(work)
+        start, end, idle = spans[series, 0], spans[series, 1], np.nan
         while origin < len(origins) and origins[origin] < start:
             origin += 1
+        # Leading zeros say that the series has not begun, and would pass for a steep rise.
+        while start < end and not abs(values[start]) > 0:
+            idle = 0.0 if values[start] == 0 else idle
+            if past.shape[1]:
+                past[0, start], past[1, start] = idle, idle
+            while origin < len(origins) and origins[origin] == start:
+                for h in range(ahead.shape[1]):
+                    ahead[origin, h] = idle
+                origin += 1
+            start += 1
+        unit = abs(values[min(start, end - 1)])
+        _reset(work)
         for at in range(start, end):
             t = at - start
             scale = _scale(work.running)
             forecast = _step(committee, work, t, values[at] / unit, 0.0)
             if past.shape[1]:
-                past[0, at] = forecast * unit if t else values[at]
+                past[0, at] = forecast * unit if t else values[at] if np.isnan(idle) else idle
                 past[1, at] = scale * unit
             due = origin < len(origins) and origins[origin] == at
             # Votes change slowly once a series is long, and cost more than the rest of a step.
@@ -143,11 +149,11 @@ def _step(committee: Committee, work: Work, t: int, value: float, shock: float) 
         log_votes += state[VOTE, m] * members[LOGGED, m]
     forecast = raw + (log_votes * np.exp(min(logs / log_votes, 300.0)) if log_votes > 1e-30 else 0)
     missing = np.isnan(value)
-    if not missing:
+    running[NEGATIVE] += value < 0
+    if abs(value) > 1e-3 * running[SIZE]:  # A run of zeros must not take the floor down with it.
         running[SIZE] += max(0.1, 1 / (t + 1)) * (abs(value) - running[SIZE])
-        running[NEGATIVE] += value < 0
     # A zero among positive values has no logarithm, so logs see a small share of the level.
-    floor = max(0.05 * running[SIZE], 1e-9)
+    floor = 0.05 * running[SIZE]
     if missing:
         # Against the level at least: a shock in a trough must not multiply the next peak.
         log_shock = min(max(shock / max(forecast, running[SIZE], floor), -0.5), 0.5)

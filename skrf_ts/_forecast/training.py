@@ -15,11 +15,12 @@ from .inputs import Panel
 from .model import Model, Parts
 
 _SHARES = np.linspace(0, 1, 21)
-TUNE = dict(prior=3, handicap=1, power=0.5, held=0.25)
+_DOUBT = 3.0  # The log odds, before any evidence, against the forest and against the mean as a base.
+_HALF_TRUSTED = 10  # With this many independent errors, the forest gets half the share it earned.
 
 
 def fit_model(plan: Plan, panel: Panel, like: Model | None = None) -> tuple[Model, Parts]:
-    """Fit one model to all series. Given ``like``, fit a lighter one that takes over its verdict."""
+    """Fit one model to all series. Given ``like``, fit a lighter one with the same verdict."""
     automatic = is_auto(plan.baseline)
     model = Model(plan, Baseline() if automatic or plan.baseline is None else Trend(plan.baseline))
     if automatic and plan.design.others:
@@ -62,7 +63,7 @@ def _judge(model: Model, panel: Panel) -> tuple[Model, Parts]:
     plan, timeline, adjusted = model.plan, panel.timeline, model.adjust(panel)
     everyone, smoothers = np.arange(len(timeline.first)), Smoothers(plan.seasons)
     horizon = int(np.clip(2 * plan.seasons[0] if plan.seasons else 0, 6, 48))
-    trial = plan_trial(panel, TUNE["held"], horizon, min(2000, 100 * len(everyone)))
+    trial = plan_trial(panel, 0.25, horizon, min(2000, 100 * len(everyone)))
     origins, known = trial.outlook.origins, ~np.isnan(trial.actual)
     model = replace(model, baseline=smoothers, weight=0.0)
     best, chosen = -np.inf, (model, model.take_apart(panel, adjusted))
@@ -70,8 +71,10 @@ def _judge(model: Model, panel: Panel) -> tuple[Model, Parts]:
         return chosen
     series = timeline.locate(origins)[0]
     alone = smoothers.ahead(adjusted, timeline, origins, np.zeros(known.shape))
-    evidence = min(known.sum(), (timeline.lengths - trial.kept).sum()) / horizon ** TUNE["power"]
-    for baseline, handicap in ((smoothers, 0.0), (Average(), TUNE["handicap"])):
+    # The errors of one forecast's steps are related, so they count for less than their number.
+    evidence = min(known.sum(), (timeline.lengths - trial.kept).sum()) / horizon**0.5
+    # The mean cannot follow a trend, so it must win by a clear percent.
+    for baseline, handicap in ((smoothers, 0.0), (Average(), _DOUBT + 0.01 * evidence)):
         model = replace(model, baseline=baseline)
         parts = chosen[1] if baseline is smoothers else model.take_apart(panel, adjusted)
         probe = model.trained(parts.panel.cut(everyone, trial.kept), plan.lighter(0.2))
@@ -79,10 +82,11 @@ def _judge(model: Model, panel: Panel) -> tuple[Model, Parts]:
         own = baseline.ahead(adjusted, timeline, origins, residuals)
         own, without = (model.restore(values, effects, series[:, None]) for values in (own, alone))
         losses = _losses((trial.actual - without)[known], (own - without)[known], series, known)
-        belief = -evidence * np.log(losses) - TUNE["prior"] * _SHARES - handicap
+        belief = -evidence * np.log(losses) - _DOUBT * _SHARES - handicap
         total = np.logaddexp.reduce(belief)
         if total > best:
-            weight = round(float(np.exp(belief - total) @ _SHARES), 3)
+            earned = np.exp(belief - total) @ _SHARES
+            weight = round(float(earned * evidence / (evidence + _HALF_TRUSTED)), 3)
             best, chosen = total, (replace(model, weight=weight), parts)
     return chosen
 
