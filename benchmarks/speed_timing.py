@@ -1,0 +1,86 @@
+"""What the speed benchmarks share: the stopwatch, the table's rows and generated series."""
+
+import time
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+PLAIN = {"baseline": None, "windows": None, "calendar": None}
+
+
+class Row(NamedTuple):
+    job: str
+    ours: str
+    against: str = ""
+    result: str = ""
+    target: str = ""
+    met: bool = True
+
+    def __str__(self):
+        result = self.result if self.met else f"{self.result} **behind**"
+        return f"| {self.job} | {self.ours} | {self.against} | {result} | {self.target} |"
+
+
+class Bench(NamedTuple):
+    seconds: float
+    shrink: int
+
+    def size(self, n, least=100):
+        return min(n, max(least, n // self.shrink))
+
+    def time(self, call):
+        """Return the best time of at least two calls. The first does not use up the budget."""
+        times = [once(call), once(call)]
+        deadline = time.perf_counter() + self.seconds - times[1]
+        while time.perf_counter() < deadline:
+            times.append(once(call))
+        return min(times)
+
+    def race(self, job, ours, peers, target):
+        """Time our call and each peer's, and compare with the fastest."""
+        times = {name: self.time(call) for name, call in peers.items()}
+        return speedup(job, self.time(ours), times, target)
+
+
+def once(call):
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
+
+
+def duration(seconds):
+    if seconds >= 1:
+        return f"{seconds:,.2f} s"
+    return f"{seconds * 1e3:.3g} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.3g} µs"
+
+
+def speedup(job, seconds, peers, target=None):
+    name = min(peers, key=peers.get)
+    ratio = peers[name] / seconds
+    against = f"{name} {duration(peers[name])}"
+    goal = f"≥ {target}x" if target else ""
+    return Row(job, duration(seconds), against, f"{ratio:,.1f}x", goal, ratio >= (target or 0))
+
+
+def long_table(n_series, length):
+    """Generate hourly series with a level, a daily cycle, a drift and noise: id, time, y."""
+    rng = np.random.default_rng(length)
+    cycle = np.sin(2 * np.pi * np.arange(length) / 24)
+    y = rng.normal(0, 0.2, (n_series, length)).cumsum(axis=1)
+    y += rng.uniform(50, 100, (n_series, 1)) + 10 * cycle
+    y += rng.normal(size=y.shape)
+    times = pd.date_range("2000-01-01", periods=length, freq="h")
+    ids = np.repeat(np.arange(n_series), length)
+    return pd.DataFrame({"id": ids, "time": np.tile(times, n_series), "y": y.ravel()}, copy=False)
+
+
+def indexed(table):
+    """Return a long table's y, indexed by time or, for many series, by id and time."""
+    if table["id"].nunique() > 1:
+        return table.set_index(["id", "time"])["y"]
+    return table.set_index("time")["y"].asfreq("h")
+
+
+def shape(n_series, length):
+    return f"{length:,} points" if n_series == 1 else f"{n_series:,} series of {length:,}"
