@@ -28,9 +28,10 @@ def main() -> None:
             f"  {name:<38} MAE {errors.abs().mean():6.1f}   RMSE {np.sqrt((errors**2).mean()):6.1f}"
         )
     print(
-        f"\nIn (a) each test year is predicted from the real flows of the {LAGS} years before it, so\n"
-        f"it is {len(test)} one-step forecasts. Nobody forecasting in {train.index[-1]} knew those "
-        f"flows, so it\nis no score for a {len(test)}-year forecast, whichever number is lower.\n"
+        f"\nIn (a) each test year is predicted from the real flows of the {LAGS} years before it,\n"
+        f"so it is {len(test)} one-step forecasts. Nobody forecasting in {train.index[-1]} knew "
+        f"those flows,\nso it is no score for a {len(test)}-year forecast, whichever number is "
+        "lower.\n"
     )
     print("The next ten years:")
     print(RecursiveRFForecaster(LAGS).fit(flow).predict(fh=10).round(1).to_string())

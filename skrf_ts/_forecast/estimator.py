@@ -235,7 +235,7 @@ class RecursiveRFForecaster(RegressorMixin, BaseEstimator):
 
     def make_future(self, fh: Any) -> pd.DataFrame:
         """Return the steps' (id and) time, as ``fit`` was given them, to fill with covariates."""
-        request, index = self._steps(fh, None, covariates=False)
+        _, index = self._steps(fh, None, covariates=False)
         keys = list(self._fitted.schema.reader.keys)
         frame = pd.DataFrame(index=index)
         if not keys:

@@ -82,8 +82,8 @@ class Fitted:
         count = len(self.panel.timeline.first)
         if placed.ids is not None and len(placed.ids) > count:
             raise ValueError(
-                f"Series {placed.ids[count:].tolist()[0]!r} was not in the training data, so it has "
-                "no history to forecast from. Give it some with update(y, X) first."
+                f"Series {placed.ids[count:].tolist()[0]!r} was not in the training data, so it "
+                "has no history to forecast from. Give it some with update(y, X) first."
             )
 
     def points(self, request: Request) -> np.ndarray:
@@ -108,7 +108,7 @@ class Fitted:
         return self._ahead(request, count, lambda spread: spread.paths(count, rng))
 
     def _pools_of(self, series: np.ndarray) -> Iterator[tuple[Pool, int, np.ndarray]]:
-        """Yield each pool that is needed, where its positions start, and which items are its own."""
+        """Yield each pool that is needed, where its positions start, and which items it owns."""
         if not self.plan.local:
             yield self.pools[0], 0, np.arange(len(series))
             return
@@ -158,7 +158,8 @@ class Fitted:
             one = int(empty.argmax())
             warnings.warn(
                 f"y is missing throughout {empty.sum()} series, up to "
-                f"{timeline.describe(one, timeline.last[one])} for one, so their forecasts are NaN.",
+                f"{timeline.describe(one, timeline.last[one])} for one, so their forecasts "
+                "are NaN.",
                 stacklevel=5,
             )
         asked &= ~empty

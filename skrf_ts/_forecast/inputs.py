@@ -85,8 +85,8 @@ class Schema:
                 block[:] = np.nan
             elif covariate.label not in frame.columns:
                 raise ValueError(
-                    f"X lacks {covariate.name!r}, which the model needs for every step. Pass X with "
-                    "that column (make_future gives the rows to fill). If it is not known in "
+                    f"X lacks {covariate.name!r}, which the model needs for every step. Pass X "
+                    "with that column (make_future gives the rows to fill). If it is not known in "
                     "advance, fit with past_covariates."
                 )
             elif covariate.levels is None:
