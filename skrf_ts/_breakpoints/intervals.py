@@ -84,7 +84,7 @@ class Uncertainty:
         return [curves[i] for i in which.ravel()]
 
     def _has_room(self, knots: np.ndarray) -> bool:
-        return np.diff(self.sample.bounds(knots)).min() >= (self.min_size or 1)
+        return int(np.diff(self.sample.bounds(knots)).min()) >= (self.min_size or 1)
 
     def breaks(self, coverage: float) -> np.ndarray:
         """Return the shortest range that holds each break with this probability."""
