@@ -1,11 +1,12 @@
-"""How far off a forecast may be, measured by forecasting the past with a model that had not seen it.
+"""How far off a forecast may be, measured on past data that the model had not seen.
 
 An error is modelled as a width times a draw from one standard shape. The width starts from each
 series' recent errors, and grows as the smoothers would carry a shock forward. The walk-forward
-errors then correct its size, its growth and its tie to the level, and give the shape.
+errors then correct its size and its growth, and give the shape.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -17,7 +18,11 @@ from .model import Model, Parts
 from .training import fit_model, plan_trial
 
 _NORMAL_SCORES = np.linspace(-4, 4, 161)  # Where the shape's quantiles are tabulated.
-TUNE = dict(share=0.5, a0=1.1, b0=0.2, k=20, df=6, nshape=300, nb=30, infl=1.0)
+# What is assumed until the walk-forward errors say otherwise, and how many errors that is worth.
+_SIZE, _SIZE_WORTH = 0.95, 3
+_GROWTH, _GROWTH_WORTH = 0.3, 30  # As a share of the growth that the smoothers account for.
+_FREEDOM, _SHAPE_WORTH = 6, 300  # Of Student's t.
+_PANEL_WORTH = 20  # That a series is like the others.
 
 
 @dataclass(frozen=True)
@@ -25,7 +30,6 @@ class Calibration:
     factors: np.ndarray  # For each series.
     growth: float  # The power of the step by which errors outgrow the smoothers' account.
     horizon: int  # The last step that was measured.
-    power: float  # Of the level, which errors follow.
     shape: np.ndarray  # Quantiles at _NORMAL_SCORES. The median is zero.
 
 
@@ -86,60 +90,72 @@ class _Account:
         self.rises = np.where(positive[:, None], rise, 1)
         self.carried = np.sqrt(np.cumsum(self.responses**2, axis=1))
 
-    def widths(self, power: float) -> np.ndarray:
-        return self.scales[:, None] * self.carried * self.rises**power
+    def widths(self) -> np.ndarray:
+        # Midway between errors that ignore the level and errors in proportion to it.
+        return self.scales[:, None] * self.carried * np.sqrt(self.rises)
 
 
 def calibrate(model: Model, panel: Panel) -> Calibration:
-    """Refit on the first half of each series, and forecast the second from many origins."""
-    count, seasons = len(panel.timeline.first), model.plan.seasons
-    horizon = int(np.clip(2 * seasons[0] if seasons else 0, 12, 96))
-    trial = plan_trial(panel, TUNE["share"], horizon, min(max(400, 16 * count), 40_000))
-    steps = np.log(np.arange(1, trial.outlook.horizon + 1))
-    sizes, account = np.empty((0, len(steps))), None
-    if len(trial.actual):
-        probe, _ = fit_model(model.plan, panel.cut(np.arange(count), trial.kept), like=model)
-        probe = probe.covering(panel)
-        parts = probe.take_apart(panel)
-        forecast = probe.floor(panel, trial.outlook.origins, probe.forecast(parts, trial.outlook))
-        account = _Account(probe, panel, parts, trial.outlook, forecast)
-        errors = trial.actual - forecast
-        errors[(account.scales <= 0) | (account.ages < 3)] = np.nan
-    if account is None or np.isnan(errors).all():
-        shape = _shape(np.empty(0), 0)
-        return Calibration(np.full(count, TUNE["a0"]), 0.0, 1, 0.5, shape)
-    known = ~np.isnan(errors)
-    held = panel.timeline.lengths - trial.kept
-    evidence = min(known.sum(), held.sum()) / 2
-    power = min(
-        (0.0, 0.5, 1.0), key=lambda p: _misfit(errors, account.widths(p), known, p, evidence)
-    )
-    scores = errors / np.maximum(account.widths(power), 1e-300)
+    """Measure how the real errors depart from the smoothers' account."""
+    count, lengths = len(panel.timeline.first), panel.timeline.lengths
+    if (walked := _walk_forward(model, panel)) is None:
+        return Calibration(np.full(count, _SIZE), 0.0, 1, _shape(np.empty(0), 0))
+    errors, account, held = walked
+    known, steps = ~np.isnan(errors), np.log(np.arange(1, errors.shape[1] + 1))
+    evidence, counts = min(known.sum(), held.sum()) / 2, known.sum(axis=0)
+    scores = errors / np.maximum(account.widths(), 1e-300)
     # A jump after a flat stretch is any number of typical errors, and must not set every width.
     cap = max(20, np.quantile(np.abs(scores[known]), 0.9))
     sizes = np.where(known, np.minimum(np.abs(scores), cap), 0)
-    by_step, counts = sizes.sum(axis=0) / np.maximum(known.sum(axis=0), 1), known.sum(axis=0)
-    expected = TUNE["b0"] * _slope(steps, np.log(np.median(account.carried, axis=0)), counts)
-    trust = evidence / (evidence + TUNE["nb"])
-    growth = expected + trust * (_slope(steps, np.log(by_step + 1e-9), counts) - expected)
+    growth = _blend(
+        _slope(steps, np.log(sizes.sum(axis=0) / np.maximum(counts, 1) + 1e-9), counts),
+        evidence,
+        _GROWTH * _slope(steps, np.log(np.median(account.carried, axis=0)), counts),
+        _GROWTH_WORTH,
+    )
     sizes, scores = sizes / np.exp(growth * steps), scores / np.exp(growth * steps)
-    overall = (evidence * sizes.sum() / known.sum() + 3 * TUNE["a0"]) / (evidence + 3)
-    own = np.bincount(account.series, sizes.sum(axis=1), count)
-    rows = np.bincount(account.series, known.sum(axis=1), count)
-    say = np.minimum(rows, held) * (count > 1)
-    factors = (say * own / np.maximum(rows, 1) + TUNE["k"] * overall) / (say + TUNE["k"])
-    # Each series' factor has seen its own errors, so they would flatter it.
-    shape = _shape(scores[known] / (sizes.sum() / known.sum() + 1e-300), evidence)
-    return Calibration(factors * TUNE["infl"], growth, len(steps), power, shape)
+    mean = sizes.sum() / known.sum() + 1e-300
+    overall = _blend(mean, evidence, _SIZE, _SIZE_WORTH)
+    # However many series it had, the trial was one spell of time, calm or rough by chance.
+    overall *= np.clip(np.cbrt(_SIZE / overall), 0.87, 1.15)
+    recency = (account.ages / lengths[account.series]) ** 4
+    own, weight, rows = (
+        np.bincount(account.series, values, count)
+        for values in (recency * sizes.sum(axis=1), recency * known.sum(axis=1), known.sum(axis=1))
+    )
+    own = own / np.maximum(weight, 1e-300) / mean
+    relative = _blend(own, np.minimum(rows, held) * (count > 1), 1, _PANEL_WORTH)
+    # A series' factor has seen these very errors, so it is credited with half of what it explains.
+    scores /= mean * np.sqrt(relative[account.series, None])
+    return Calibration(overall * relative, growth, len(steps), _shape(scores[known], evidence))
 
 
-def _misfit(
-    errors: np.ndarray, widths: np.ndarray, known: np.ndarray, power: float, evidence: float
-) -> float:
-    """Minus the Laplace log likelihood of each error, with a mild liking for the middle power."""
-    widths = np.maximum(widths[known], 1e-300)
-    sizes = np.minimum(np.abs(errors[known]) / widths, 50)
-    return np.log(sizes.mean() + 1e-300) + np.log(widths).mean() + (power != 0.5) / evidence
+def _walk_forward(model: Model, panel: Panel) -> tuple[np.ndarray, _Account, np.ndarray] | None:
+    """Refit on the first half of each series, and forecast the second from many origins.
+
+    Returns the errors, their account and each series' steps held out, or None without any error.
+    """
+    count, seasons = len(panel.timeline.first), model.plan.seasons
+    horizon = int(np.clip(2 * seasons[0] if seasons else 0, 12, 96))
+    trial = plan_trial(panel, 0.5, horizon, min(max(400, 16 * count), 40_000))
+    if not len(trial.actual):
+        return None
+    probe, _ = fit_model(model.plan, panel.cut(np.arange(count), trial.kept), like=model)
+    probe = probe.covering(panel)
+    parts = probe.take_apart(panel)
+    forecast = probe.floor(panel, trial.outlook.origins, probe.forecast(parts, trial.outlook))
+    account, errors = (
+        _Account(probe, panel, parts, trial.outlook, forecast),
+        trial.actual - forecast,
+    )
+    errors[(account.scales <= 0) | (account.ages < 3)] = np.nan
+    if np.isnan(errors).all():
+        return None
+    return errors, account, panel.timeline.lengths - trial.kept
+
+
+def _blend(measured: Any, evidence: Any, assumed: Any, worth: float) -> Any:
+    return (evidence * measured + worth * assumed) / (evidence + worth)
 
 
 def _slope(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:
@@ -150,13 +166,13 @@ def _slope(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:
 def _shape(scores: np.ndarray, evidence: float) -> np.ndarray:
     """Tabulate the scores' quantiles, leaning on Student's t where they are too few to tell."""
     levels = special.ndtr(_NORMAL_SCORES)
-    student = special.stdtrit(TUNE["df"], levels)
+    student = special.stdtrit(_FREEDOM, levels)
     student /= np.average(np.abs(student), weights=np.exp(-(_NORMAL_SCORES**2) / 2))
     if not len(scores):
         return student
-    measured = np.quantile(scores, levels)
-    trust = evidence / (evidence + TUNE["nshape"])
-    shape = trust * measured + (1 - trust) * student
+    shape = _blend(
+        np.quantile(scores, levels), min(evidence, 3 * _SHAPE_WORTH), student, _SHAPE_WORTH
+    )
     # Errors that lean one way widen that side; the forecast itself stays inside.
     middle = len(shape) // 2
     shape[:middle], shape[middle:] = np.minimum(shape[:middle], 0), np.maximum(shape[middle:], 0)
@@ -179,7 +195,7 @@ def spread(
     borrowed = usual * account.levels / (1 + account.ages)
     account.scales = np.where(account.ages < 4, account.scales + borrowed, account.scales)
     steps = np.minimum(np.arange(1, outlook.horizon + 1), 2 * calibration.horizon)
-    widths = account.widths(calibration.power) * steps**calibration.growth
+    widths = account.widths() * steps**calibration.growth
     return Spread(
         widths * calibration.factors[account.series, None], account.responses, calibration.shape
     )

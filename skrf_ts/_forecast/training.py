@@ -15,7 +15,7 @@ from .inputs import Panel
 from .model import Model, Parts
 
 _SHARES = np.linspace(0, 1, 21)
-_DOUBT = 3.0  # The log odds, before any evidence, against the forest and against the mean as a base.
+_DOUBT = 3.0  # The log odds, before any evidence, against the forest, and the mean as its base.
 _HALF_TRUSTED = 10  # With this many independent errors, the forest gets half the share it earned.
 
 
