@@ -84,7 +84,8 @@ class Design:
         window[0, :, tail:] = np.nan
         if len(outlook.cells):
             origin, step = np.divmod(outlook.cells, horizon)
-            window[1:, origin, tail + step] = outlook.supplied
+            known = np.flatnonzero(~self.past_only)
+            window[known[:, None], origin, tail + step] = outlook.supplied[known - 1]
         for row in np.flatnonzero(self.past_only)[1:]:
             _carry_forward(window[row], panel.values[row], sources, starts, outlook)
         first = np.repeat(np.arange(len(series)) * len(steps), horizon)

@@ -1,6 +1,5 @@
 """The forecaster's scikit-learn face."""
 
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +9,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from .._contract import atomic, probabilities, whole_number
-from .._time.reader import is_plain
+from .._time.reader import is_plain, pair
 from .._time.table import as_frame, as_target, check_columns, column_names, is_frame
 from . import requests, summary
 from .choices import make_plan
@@ -180,7 +179,10 @@ class RecursiveRFForecaster(RegressorMixin, BaseEstimator):
 
         A value for a step already seen replaces the old one, unless it is NaN.
         """
-        fitted, target = self._state(), as_target(y)
+        fitted = self._state()
+        if isinstance(X, pd.Series) and is_frame(y) and X.name == fitted.schema.target_name:
+            raise ValueError("update takes y first: update(y, X).")
+        target = as_target(y)
         if len(target):
             self._fitted = fitted.with_panel(
                 requests.longer_history(fitted, target, X), self.n_jobs
@@ -203,7 +205,7 @@ class RecursiveRFForecaster(RegressorMixin, BaseEstimator):
         ndarray of shape (n_samples,) or, with ``fh``, a Series indexed by (id and) time.
         """
         fitted = self._state()
-        if isinstance(X, Integral) and fh is None:
+        if fh is None and requests.are_steps(fitted.schema, X):
             X, fh = None, X
         if fh is None and X is not None:
             request, placed = requests.for_rows(fitted, self._checked(X))
@@ -248,7 +250,9 @@ class RecursiveRFForecaster(RegressorMixin, BaseEstimator):
         from sklearn.metrics import r2_score
 
         reader, target = self._state().schema.reader, as_target(y)
-        if not reader.dated and not reader.keys and not is_plain(target.index):
+        if isinstance(X, pd.DataFrame) and not is_plain(X.index):
+            pair(X, target, reader.time_col)
+        elif not reader.dated and not reader.keys and not is_plain(target.index):
             frame = self._checked(X)
             if is_plain(frame.index) and len(frame) == len(target):
                 X = frame.set_axis(target.index)
@@ -289,17 +293,20 @@ class RecursiveRFForecaster(RegressorMixin, BaseEstimator):
         return self._fitted
 
     def _checked(self, X: Any) -> pd.DataFrame:
-        """Hold X to scikit-learn's rule, but let it lack the columns that are never read."""
+        """Hold X to scikit-learn's rule, but only for the covariates that are read from it."""
         schema = self._fitted.schema
+        X = X.to_frame() if isinstance(X, pd.Series) else X
         frame = as_frame(X)
-        unread = [*schema.targets, *(c.label for c in schema.covariates if c.past_only)]
-        needed = [label for label in schema.labels if label not in unread or label in frame.columns]
-        if not is_frame(X) or list(frame.columns) != needed:
+        needed = [c.label for c in schema.covariates if not c.past_only]
+        free = set(schema.labels).difference(needed)
+        if not is_frame(X) or [label for label in frame.columns if label not in free] != needed:
             check_columns(self, X, frame, reset=False)
         return requests.labelled(schema, frame if is_frame(X) else X)
 
     def _steps(self, fh: Any, X: Any, covariates: bool = True) -> tuple[Request, pd.Index]:
         fitted = self._state()
+        if X is None and is_frame(fh):
+            fh, X = None, fh
         if fh is None and X is not None:
             request = requests.for_later_rows(fitted, self._checked(X))
         else:

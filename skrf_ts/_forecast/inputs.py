@@ -46,6 +46,13 @@ class Panel(NamedTuple):
         known = np.append(-1, np.flatnonzero(~np.isnan(self.values[0])))
         return np.maximum(known[np.searchsorted(known, offsets[1:]) - 1], offsets[:-1] - 1)
 
+    def sorted_series(self) -> np.ndarray:
+        """List the series by id. Those that an update added are stored last."""
+        ids = self.timeline.ids
+        if ids is None or ids.is_monotonic_increasing:
+            return np.arange(len(self.timeline.first))
+        return np.argsort(ids.factorize(sort=True)[0])
+
     def cut(self, series: np.ndarray, lengths: np.ndarray) -> "Panel":
         """Keep the first steps of some series."""
         timeline, positions = self.timeline.cut(series, lengths)

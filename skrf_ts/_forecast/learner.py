@@ -1,11 +1,13 @@
 """Fit the forest, or the estimator in its place, and run it recursively."""
 
 from dataclasses import dataclass
+from inspect import signature
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from .._features.past import Term, fill, term_table
@@ -91,11 +93,24 @@ def usable_rows(template: Any, X: np.ndarray) -> np.ndarray | slice:
     return complete if 4 * complete.sum() >= len(X) else slice(None)
 
 
+def _weight_keyword(template: Any) -> str:
+    if isinstance(template, Pipeline):
+        name, last = template.steps[-1]
+        return f"{name}__{_weight_keyword(last)}"
+    taken = signature(template.fit).parameters.values()
+    if not any(one.name == "sample_weight" or one.kind is one.VAR_KEYWORD for one in taken):
+        raise ValueError(
+            f"half_life weights the rows, but {type(template).__name__} takes no sample_weight. "
+            "Leave half_life out, or choose another estimator."
+        )
+    return "sample_weight"
+
+
 def fit_learner(template: Any, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> Learner:
     rows, means = usable_rows(template, X), None
     X, y = X[rows], y[rows]
     if not takes_nan(template):
         means = np.nansum(X, axis=0) / np.maximum(1, (~np.isnan(X)).sum(axis=0))
         X = np.where(np.isnan(X), means, X)
-    options = {} if weights is None else {"sample_weight": weights[rows]}
+    options = {} if weights is None else {_weight_keyword(template): weights[rows]}
     return Learner(clone(template).fit(X, y, **options), means, len(y))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import pandas as pd
 from .._contract import refuse_too_many, whole_number
 from .._time.reader import fingerprints, from_the_start, pair, repeats
 from .._time.table import as_frame, is_frame
-from .._time.timeline import Placed
+from .._time.timeline import Placed, Timeline
 from .fitted import MAX_HORIZON, Fitted, Request
 from .inputs import Panel, Schema
 
@@ -41,7 +42,16 @@ def for_rows(fitted: Fitted, frame: pd.DataFrame) -> tuple[Request, Placed]:
     placed = schema.reader.place(timeline, stamps, lambda: schema.content(frame))
     fitted.refuse_unknown(placed)
     timeline.refuse_unseen_past(placed)
+    _cells(timeline, placed)
     return Request(placed.series, placed.ticks, placed, schema.encode(frame)), placed
+
+
+def _cells(timeline: Timeline, placed: Placed) -> pd.Index:
+    """Give each row a number that stands for its series and step. No two may share one."""
+    cells = pd.Index(placed.ticks * len(timeline.first) + placed.series)
+    if not cells.is_unique:
+        timeline.widen(placed)  # It names the two rows.
+    return cells
 
 
 def for_later_rows(fitted: Fitted, frame: pd.DataFrame) -> Request:
@@ -67,11 +77,19 @@ def index_of(fitted: Fitted, request: Request) -> pd.Index:
     return index
 
 
+def are_steps(schema: Schema, X: Any) -> bool:
+    """Tell whether predict's first argument is ``fh``, as sktime would have it."""
+    if isinstance(X, Integral | range) or hasattr(X, "is_relative"):
+        return True
+    listed = isinstance(X, list | tuple) and all(isinstance(step, Integral) for step in X)
+    return listed and not schema.covariates
+
+
 def for_steps(fitted: Fitted, fh: Any) -> Request:
     """Ask for steps counted from each series' own last row."""
     if fh is None:
         raise ValueError("Say what to predict: fh=12 for the next 12 steps, or the rows of X.")
-    if not getattr(fh, "is_relative", True):
+    if not getattr(fh, "is_relative", True) or isinstance(fh, pd.DatetimeIndex | pd.PeriodIndex):
         raise ValueError("fh counts steps. For dates, pass them as the index of X, without fh.")
     if hasattr(fh, "to_numpy"):
         fh = fh.to_numpy()
@@ -82,7 +100,8 @@ def for_steps(fitted: Fitted, fh: Any) -> Request:
         steps = np.arange(1, whole_number("fh", fh, 1, MAX_HORIZON) + 1)
     last = fitted.panel.timeline.last
     refuse_too_many(len(last) * int(steps[-1]), 8)
-    return Request(np.repeat(np.arange(len(last)), len(steps)), (last[:, None] + steps).ravel())
+    series = fitted.panel.sorted_series()
+    return Request(np.repeat(series, len(steps)), (last[series, None] + steps).ravel())
 
 
 def with_covariates(fitted: Fitted, request: Request, X: Any) -> Request:
@@ -94,16 +113,11 @@ def with_covariates(fitted: Fitted, request: Request, X: Any) -> Request:
     frame = pd.DataFrame() if X is None else labelled(schema, X)
     given, stamps = schema.encode(frame), schema.reader.stamps(frame)
     placed = schema.reader.place_next(timeline, stamps)
-    if not stamps.dated and len(frame) > max(later.sum(), timeline.seen.sum()):
-        # Long enough to be the training rows followed by the new ones.
+    if not stamps.dated and len(frame) > later.sum() and _may_hold_training_rows(schema, frame):
         placed = schema.reader.place(timeline, stamps, lambda: schema.content(frame))
     fitted.refuse_unknown(placed)
-    supplied = pd.Index(placed.ticks * len(timeline.first) + placed.series)
-    if not supplied.is_unique:
-        timeline.widen(placed)  # It names the two rows.
-    absent = later & (
-        supplied.get_indexer(request.ticks * len(timeline.first) + request.series) < 0
-    )
+    wanted = request.ticks * len(timeline.first) + request.series
+    absent = later & (_cells(timeline, placed).get_indexer(wanted) < 0)
     if absent.any():
         step = timeline.describe(request.series[absent.argmax()], request.ticks[absent.argmax()])
         raise ValueError(
@@ -111,6 +125,12 @@ def with_covariates(fitted: Fitted, request: Request, X: Any) -> Request:
             "gives the rows to fill."
         )
     return request._replace(placed=placed, given=given)
+
+
+def _may_hold_training_rows(schema: Schema, frame: pd.DataFrame) -> bool:
+    """Repeating training rows alone do not count: beside ``fh`` they can only be the next ones."""
+    prints = schema.reader.prints
+    return prints is not None and len(frame) >= len(prints) + repeats(prints)
 
 
 def longer_history(fitted: Fitted, y: pd.Series, X: Any) -> Panel:

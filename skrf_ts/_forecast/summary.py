@@ -7,6 +7,7 @@ import pandas as pd
 
 from .._contract import is_auto
 from .._features.past import LAG
+from .._time.timeline import runs
 from .baselines import Average
 from .fitted import Fitted
 from .learner import usable_rows
@@ -14,20 +15,24 @@ from .model import Model
 
 
 def history(fitted: Fitted) -> pd.Series:
-    timeline, y = fitted.panel.timeline, fitted.panel.values[0]
-    index = timeline.index(*timeline.locate(np.arange(len(y))))
-    return pd.Series(y.copy(), index, name=fitted.schema.target_name)
+    timeline, series = fitted.panel.timeline, fitted.panel.sorted_series()
+    at = runs(timeline.offsets[series], timeline.lengths[series])
+    index = timeline.index(*timeline.locate(at))
+    return pd.Series(fitted.panel.values[0, at], index, name=fitted.schema.target_name)
 
 
 def design_matrix(fitted: Fitted) -> pd.DataFrame:
-    design, blocks = fitted.plan.design, []
-    for pool in fitted.pools:
-        at, timeline = pool.model.training_rows(pool.parts.panel), pool.panel.timeline
+    design, timeline, blocks, positions = fitted.plan.design, fitted.panel.timeline, [], []
+    for pool, start in zip(fitted.pools, timeline.offsets, strict=False):
+        at = pool.model.training_rows(pool.parts.panel)
         X = design.at(pool.parts.panel, at)
         rows = usable_rows(fitted.plan.template, X)
-        index = timeline.index(*timeline.locate(at[rows]))
-        blocks.append(pd.DataFrame(X[rows], index, design.names(fitted.schema.names())))
-    return pd.concat(blocks)
+        blocks.append(X[rows])
+        positions.append(start + at[rows])
+    series, ticks = timeline.locate(np.concatenate(positions))
+    order = np.argsort(np.argsort(fitted.panel.sorted_series())[series], kind="stable")
+    index, names = timeline.index(series[order], ticks[order]), design.names(fitted.schema.names())
+    return pd.DataFrame(np.concatenate(blocks)[order], index, names, copy=False)
 
 
 def importances(fitted: Fitted) -> np.ndarray:
