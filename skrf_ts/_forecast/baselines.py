@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from .._jit import kernel
+from .._jit import floats, kernel
 from .._time.timeline import Timeline
 from .committee import assemble, filter_series
 
@@ -101,7 +101,7 @@ class Average(Baseline):
 def _expanding(y: np.ndarray, timeline: Timeline) -> np.ndarray:
     """Give the mean, and the mean distance from it, up to and including each position."""
     out = np.empty((2, len(y)))
-    running_mean(np.require(y, float, "CW"), timeline.offsets, out)
+    running_mean(floats(y), timeline.offsets, out)
     return out
 
 

@@ -71,15 +71,15 @@ def make_plan(model: Any, schema: Schema, panel: Panel) -> Plan:
             error = ValueError if isinstance(value, str) else TypeError
             raise error(f"{name} must be its default, None or a regressor, got {value!r}.")
     half_life = model.half_life
-    if half_life is not None and not (isinstance(half_life, Real) and half_life > 0):
+    if half_life is not None and not (isinstance(half_life, Real) and float(half_life) > 0):
         raise ValueError(f"half_life must be a positive number of steps, got {half_life!r}.")
     max_rows = model.max_train_rows
     if is_auto(max_rows):
         max_rows = _ENOUGH_ROWS if automatic else None
     max_rows = None if max_rows is None else whole_number("max_train_rows", max_rows)
     unused = plain and model.windows is None and model.calendar is None and not is_auto(model.lags)
-    seasons = () if unused and is_auto(model.season_length) else None
-    seasons = choose_seasons(model.season_length, panel) if seasons is None else seasons
+    unused = unused and is_auto(model.season_length)
+    seasons = () if unused else choose_seasons(model.season_length, panel)
     rows = min(panel.values.shape[1], max_rows or np.inf)
     local = model.pooling == "local"
     rows = rows / len(panel.timeline.first) if local else rows
@@ -92,7 +92,7 @@ def make_plan(model: Any, schema: Schema, panel: Panel) -> Plan:
         non_negative=floor,
         template=_forest(model, rows) if model.estimator is None else clone(model.estimator),
         own_forest=model.estimator is None,
-        half_life=half_life,
+        half_life=model.half_life,
         max_rows=max_rows,
         seed=int(draw_seeds(model.random_state, 1)[0]),
     )

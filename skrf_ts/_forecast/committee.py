@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from .._jit import floats
 from .smoothing import STATE_ROWS, Committee, Work, smooth
 
 # A prior is the logarithm of a member's vote before any evidence.
@@ -103,7 +104,7 @@ def filter_series(
         series = np.searchsorted(offsets, origins, side="right") - 1
         spans[series, 1] = origins + 1
         spans = spans[np.unique(series)]
-    y, shocks = np.require(y, float, "CW"), np.require(shocks, float, "CW")
+    y, shocks = floats(y), floats(shocks)
     # Short calls let Ctrl-C through.
     batch = np.cumsum(spans[:, 1] - spans[:, 0]) * size // 100_000_000
     for low, high in pairwise([0, *(np.flatnonzero(np.diff(batch)) + 1), len(spans)]):

@@ -59,7 +59,7 @@ def _correlations(panel: Panel, difference: int, longest: int) -> tuple[np.ndarr
     for series in range(0, len(offsets) - 1, 1 + len(offsets) // 100):
         values = panel.values[0, offsets[series] : offsets[series + 1]][-20_000:]
         changes = values[difference:] - values[:-difference]
-        if (known := np.count_nonzero(~np.isnan(changes))) < 6:
+        if (known := int((~np.isnan(changes)).sum())) < 6:
             continue
         changes = np.nan_to_num(changes - np.nanmean(changes))
         if (size := np.abs(changes).max()) <= 1e-9 * np.nanmax(np.abs(values)):

@@ -18,6 +18,7 @@ from sklearn.utils.validation import (
 )
 
 from .._contract import one_of, whole_number
+from .._jit import floats
 from .ensemble import each_tree, grow_forest, predict_trees, rank_columns
 from .grow import Sample
 from .walk import Trees
@@ -143,9 +144,9 @@ class Forest(BaseEstimator):
         min_split = _count("min_samples_split", self.min_samples_split, n_rows, 2)
         depth = 2**40 if self.max_depth is None else whole_number("max_depth", self.max_depth)
         sample = Sample(
-            X=np.require(X, np.float64, "CW"),
+            X=floats(X),
             ranks=rank_columns(X, self.n_jobs),
-            y=np.require(y, np.float64, "CW"),
+            y=floats(y),
             # Beside a far larger weight, a tiny one would vanish from the sums.
             weights=self._cumulative if self.bootstrap else np.where(weights > 1e-12, weights, 0),
             draws=self._draws,
@@ -159,7 +160,7 @@ class Forest(BaseEstimator):
         self.feature_importances_ = shares / (shares.sum() or 1.0)
         self.n_features_in_ = n_columns
         for stale in ("oob_score_", "oob_prediction_", "oob_decision_function_"):
-            vars(self).pop(stale, None)
+            self.__dict__.pop(stale, None)
 
     def _columns_tried(self, n_columns: int) -> int:
         rules = {"sqrt": math.sqrt(n_columns), "log2": math.log2(n_columns), None: n_columns}

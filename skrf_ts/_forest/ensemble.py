@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from joblib import effective_n_jobs
 
+from .._jit import floats
 from .._parallel import run_each
 from . import grow as growing
 from .grow import NODE, NODES, SHARES, Growth, Sample
@@ -106,7 +107,7 @@ def predict_trees(trees: Trees, X: np.ndarray, n_jobs: int | None = None) -> np.
 
 def _predict_block(trees: Trees, X: np.ndarray) -> np.ndarray:
     out = np.empty((len(X), trees.shares.shape[1]))
-    average(trees, np.require(X, np.float64, "CW"), out, new_lanes())
+    average(trees, floats(X), out, new_lanes())
     return out
 
 
