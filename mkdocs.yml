@@ -42,6 +42,7 @@ plugins:
           options:
             docstring_style: numpy
             docstring_options: { warn_missing_types: false }
+            extensions: [.ci/docstrings.py]
             heading_level: 3
             show_bases: false
             show_root_heading: true
