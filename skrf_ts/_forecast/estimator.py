@@ -217,7 +217,7 @@ class RecursiveRFForecaster(RegressorMixin, BaseEstimator):
         """Return bounds for the steps, in columns ``(coverage, "lower" or "upper")``."""
         coverages = probabilities("coverage", coverage)
         levels = [(1 + side * share) / 2 for share in coverages for side in (-1, 1)]
-        request, index = self._steps(fh, X)
+        request, index = self._steps(fh, X, len(levels))
         columns = pd.MultiIndex.from_product([coverages, ["lower", "upper"]])
         return pd.DataFrame(self._fitted.quantiles(request, levels), index, columns)
 
@@ -226,24 +226,24 @@ class RecursiveRFForecaster(RegressorMixin, BaseEstimator):
     ) -> pd.DataFrame:
         """Return a column for each quantile in ``alpha``. They never cross."""
         levels = probabilities("alpha", alpha)
-        request, index = self._steps(fh, X)
+        request, index = self._steps(fh, X, len(levels))
         return pd.DataFrame(self._fitted.quantiles(request, levels), index, levels)
 
     def sample_paths(self, fh: Any = None, X: Any = None, n_paths: int = 100) -> pd.DataFrame:
         """Return a column for each possible future. ``random_state`` repeats them."""
         count = whole_number("n_paths", n_paths, 1, MAX_PATHS)
-        request, index = self._steps(fh, X)
+        request, index = self._steps(fh, X, count)
         return pd.DataFrame(self._fitted.paths(request, count), index, copy=False)
 
     def make_future(self, fh: Any) -> pd.DataFrame:
         """Return the steps' (id and) time, as ``fit`` was given them, to fill with covariates."""
-        _, index = self._steps(fh, None, covariates=False)
-        keys = list(self._fitted.schema.reader.keys)
-        frame = pd.DataFrame(index=index)
+        fitted = self._state()
+        keys = list(fitted.schema.reader.keys)
+        frame = pd.DataFrame(index=requests.index_of(fitted, requests.for_steps(fitted, fh)))
         if not keys:
             return frame
         frame = frame.reset_index(keys)
-        return frame if self._fitted.schema.reader.dated else frame.reset_index(drop=True)
+        return frame if fitted.schema.reader.dated else frame.reset_index(drop=True)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return R² on the rows whose y is known. If X has lost its dates, y's place the rows."""
@@ -303,15 +303,14 @@ class RecursiveRFForecaster(RegressorMixin, BaseEstimator):
             check_columns(self, X, frame, reset=False)
         return requests.labelled(schema, frame if is_frame(X) else X)
 
-    def _steps(self, fh: Any, X: Any, covariates: bool = True) -> tuple[Request, pd.Index]:
+    def _steps(self, fh: Any, X: Any, width: int = 1) -> tuple[Request, pd.Index]:
         fitted = self._state()
         if X is None and is_frame(fh):
             fh, X = None, fh
         if fh is None and X is not None:
             request = requests.for_later_rows(fitted, self._checked(X))
         else:
-            request = requests.for_steps(fitted, fh)
-            request = requests.with_covariates(fitted, request, X) if covariates else request
+            request = requests.with_covariates(fitted, requests.for_steps(fitted, fh, width), X)
         return request, requests.index_of(fitted, request)
 
 

@@ -15,6 +15,8 @@ from .._time.timeline import Placed, Timeline
 from .fitted import MAX_HORIZON, Fitted, Request
 from .inputs import Panel, Schema
 
+_WORKING_COLUMNS = 8  # The arrays that a forecast needs, each with a value for every step.
+
 
 def labelled(schema: Schema, X: Any) -> pd.DataFrame:
     """Read X, whose columns go by name. Without names, on either side, they go by position."""
@@ -85,8 +87,8 @@ def are_steps(schema: Schema, X: Any) -> bool:
     return listed and not schema.covariates
 
 
-def for_steps(fitted: Fitted, fh: Any) -> Request:
-    """Ask for steps counted from each series' own last row."""
+def for_steps(fitted: Fitted, fh: Any, width: int = 1) -> Request:
+    """Ask for steps counted from each series' own last row, with ``width`` results for each."""
     if fh is None:
         raise ValueError("Say what to predict: fh=12 for the next 12 steps, or the rows of X.")
     if not getattr(fh, "is_relative", True) or isinstance(fh, pd.DatetimeIndex | pd.PeriodIndex):
@@ -99,7 +101,7 @@ def for_steps(fitted: Fitted, fh: Any) -> Request:
     else:
         steps = np.arange(1, whole_number("fh", fh, 1, MAX_HORIZON) + 1)
     last = fitted.panel.timeline.last
-    refuse_too_many(len(last) * int(steps[-1]), 8)
+    refuse_too_many(len(last) * int(steps[-1]), max(width, _WORKING_COLUMNS))
     series = fitted.panel.sorted_series()
     return Request(np.repeat(series, len(steps)), (last[series, None] + steps).ravel())
 

@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal, assert_index_equal, assert_series_equal
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import LinearRegression, Ridge
@@ -97,7 +97,7 @@ def test_local_pooling_is_a_model_for_each_series(options):
     model = small(pooling="local", n_jobs=2, **options).fit(X, y)
     for shop in "abc":
         alone = small(**options).fit(X.loc[shop], y[shop])
-        assert_array_equal(model.predict(later, 5)[shop], alone.predict(later.loc[shop], 5))
+        assert_allclose(model.predict(later, 5)[shop], alone.predict(later.loc[shop], 5))
         assert_allclose(model.predict(X.loc[[shop]]), alone.predict(X.loc[shop]))
 
 

@@ -88,7 +88,7 @@ def test_update_from_a_long_table():
 
 
 def test_update_needs_the_known_covariates_only():
-    X, y, later, actual = split(*one_shop())
+    X, y, _, actual = split(*one_shop())
     with pytest.raises(ValueError, match="promo"):
         small().fit(X, y).update(actual)
     model = small(past_covariates=["promo", "sky"]).fit(X, y).update(actual)
