@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from numbers import Integral
+from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
@@ -93,14 +93,15 @@ class TimeSeriesWalkForward(BaseSplitter):
 
     @property
     def fh(self) -> np.ndarray | None:
-        if isinstance(self.test_size, Integral) and isinstance(self.gap, Integral):
+        if _is_count(self.test_size) and _is_count(self.gap):
             return np.arange(1, int(self.test_size) + 1) + int(self.gap)
         return None
 
     def split(self, X: Any = None, y: Any = None, groups: Any = None) -> Iterator[Fold]:
         """Yield the row positions of each fold's training and test sets, oldest fold first."""
         stamps = self._read(X, y)
-        timeline, placed = start_timeline(stamps, self.freq)
+        counted = any(_is_count(size := getattr(self, name)) and size for name in _SIZES)
+        timeline, placed = start_timeline(stamps, self.freq, regular=counted)
         left_out = set()
         for start, cutoff, opens, closes in self._bounds(timeline, placed, stamps):
             train = (placed.ticks >= start) & (placed.ticks <= cutoff)
@@ -142,8 +143,12 @@ class TimeSeriesWalkForward(BaseSplitter):
         X, y = (y, None) if X is None else (X, y)
         if X is None:
             raise ValueError("split needs the rows to split: pass X or y.")
-        if isinstance(X, pd.Index | pd.Series):
-            frame = pd.DataFrame(index=X if isinstance(X, pd.Index) else X.index)
+        if isinstance(X, pd.Index):
+            frame = pd.DataFrame(index=X)
+        elif isinstance(X, pd.Series):
+            frame = X.to_frame()
+        elif isinstance(X, np.ndarray) and X.dtype.kind in "OUM":  # It may hold dates.
+            frame = as_frame(X.reshape(len(X), -1))
         elif is_frame(X) or self.time_col is not None:
             frame = as_frame(X)
         else:
@@ -188,11 +193,14 @@ class TimeSeriesWalkForward(BaseSplitter):
         size = getattr(self, name)
         if size is None:
             return 0
-        if isinstance(size, Integral | float):
-            return whole_number(name, size, 0 if name == "gap" else 1)
-        return timeline.clock.steps_of(size, name)
+        steps = size if _is_count(size) else timeline.clock.steps_of(size, name)
+        return whole_number(name, steps, 0 if name == "gap" else 1)
 
     @classmethod
     def get_test_params(cls, parameter_set: str = "default") -> list[dict[str, Any]]:
         """Return the parameter sets for sktime's checks."""
         return [{}, {"n_splits": 2, "test_size": 2, "gap": 1, "max_train_size": 4}]
+
+
+def _is_count(size: Any) -> bool:
+    return isinstance(size, Real) and not isinstance(size, np.timedelta64)

@@ -184,11 +184,11 @@ class DummyCoder(TransformerMixin, BaseEstimator):
         for (i, levels), found in zip(self._levels.items(), groups, strict=True):
             if self.handle_unknown == "error" and (found < 0).any():
                 raise ValueError(
-                    f"Column {frame.columns[i]!r} holds {frame.iloc[found.argmin(), i]!r}, which is "
-                    'missing or was not met in fit. Set handle_unknown="nan" to let it pass.'
+                    f"Column {frame.columns[i]!r} holds {frame.iloc[found.argmin(), i]!r}, which "
+                    'is missing or was not met in fit. Set handle_unknown="nan" to let it pass.'
                 )
             unknown = 0.0 if self.handle_unknown == "zeros" else np.nan
             levels.write(found, made[start : start + levels.width], unknown)
             start += levels.width
         passed = [-1 if i in self._levels else i for i in sources]
-        return like_input(X, frame, made.T, passed, names)
+        return like_input(self, X, frame, made.T, passed, names)

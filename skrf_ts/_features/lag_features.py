@@ -11,12 +11,14 @@ from sklearn.utils.validation import check_is_fitted
 from .._contract import atomic, refuse_too_many, whole_number
 from .._time.reader import read_training_rows
 from .._time.table import (
+    NO_INDEX,
     as_frame,
     as_target,
     check_columns,
     column_names,
     find_columns,
     holds_numbers,
+    is_frame,
     number_columns,
 )
 from .._time.target import find_targets
@@ -141,9 +143,9 @@ class LagFeatures(TransformerMixin, BaseEstimator):
         if not self._terms:
             raise ValueError("LagFeatures needs at least one lag or window.")
         check_columns(self, X, frame, reset=True)
-        self._supervised, target = y is not None, _numeric_target(y)
+        self._supervised, outputs = y is not None, _outputs_of(y)
         reader, timeline, placed = read_training_rows(
-            frame, target, self.time_col, self.id_col, self.freq
+            frame, outputs[0] if outputs else None, self.time_col, self.id_col, self.freq
         )
         self._labels, keys = list(frame.columns), find_columns(frame, reader.keys, "time_col")
         others = [i for i in range(frame.shape[1]) if i not in keys]
@@ -159,7 +161,7 @@ class LagFeatures(TransformerMixin, BaseEstimator):
         if not self._lagged:
             raise ValueError(f"X has no numeric column to lag, among {self._labels[:20]}.")
         refuse_too_many(len(frame), len(self._lagged) * len(self._terms))
-        self._targets = [] if target is None else find_targets(frame, others, target, placed)
+        self._targets = sorted({i for y in outputs for i in find_targets(frame, others, y, placed)})
         self._hidden = self._targets + ([] if self.keep_keys else keys)
         given = number_columns(frame, self._lagged)
         self._timeline, self._values, positions = timeline.merge(given[:, :0], placed, given)
@@ -208,14 +210,24 @@ class LagFeatures(TransformerMixin, BaseEstimator):
         terms = [term._replace(column=i) for i in range(len(values)) for term in self._terms]
         made = past_features(values, terms, timeline.offsets[placed.series], positions)
         names, sources = self._outputs(column_names(self))
-        return like_input(X, frame, placed.spread(made), sources, names)
+        return like_input(self, X, frame, placed.spread(made), sources, names)
 
 
-def _numeric_target(y: Any) -> pd.Series | None:
-    """Read y if it could be a column to lag: class labels and several outputs cannot."""
+def _outputs_of(y: Any) -> list[pd.Series]:
+    """Split y into its columns: as numbers where they are, and otherwise as the labels given."""
     if y is None:
-        return None
-    values = np.asarray(y)
-    if values.size != len(values) or not holds_numbers(pd.Series(values.ravel()[:1000])):
-        return None
-    return as_target(y)
+        return []
+    if isinstance(y, pd.Series):
+        columns = [y]
+    elif is_frame(y):
+        columns = [column for _, column in as_frame(y).items()]
+    else:
+        values, name = np.asarray(y), getattr(y, "name", None) or None
+        columns = [pd.Series(column, name=name) for column in values.reshape(len(values), -1).T]
+    columns = [
+        as_target(c) if holds_numbers(c) or c.dtype.kind == "b" else c.copy(deep=False)
+        for c in columns
+    ]
+    for column in columns:
+        column.attrs[NO_INDEX] = not isinstance(y, pd.Series | pd.DataFrame)
+    return columns

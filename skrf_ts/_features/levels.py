@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._time.table import WAS_TEXT, holds_numbers, holds_times, refuse_misread
+from .._time.table import WAS_TEXT, holds_numbers, holds_times, refuse_misread, refuse_padded_twins
 
 MAX_LEVELS = 1_000
 POOLED = "infrequent"
@@ -58,6 +58,8 @@ class Levels:
 
 
 def is_categorical(column: pd.Series) -> bool:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return True
     return not (holds_numbers(column) or holds_times(column) or column.dtype.kind == "m")
 
 
@@ -66,9 +68,8 @@ def factorize(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return column.array.codes, column.array.categories
     try:
-        codes, distinct = pd.factorize(
-            column.to_numpy() if column.dtype == object else column.array
-        )
+        plain = isinstance(column.dtype, np.dtype)
+        codes, distinct = pd.factorize(column.to_numpy() if plain else column.array)
     except TypeError as error:
         raise TypeError(
             f"Column {column.name!r}: each argument must be a string or a real number ({error})."
@@ -81,6 +82,7 @@ def vet(column: pd.Series, distinct: pd.Index) -> None:
     declared = isinstance(column.dtype, pd.CategoricalDtype)
     if not declared or column.name in column.attrs.get(WAS_TEXT, ()):
         refuse_misread(distinct, column.name)
+        refuse_padded_twins(distinct, column.name)
 
 
 def learn_levels(

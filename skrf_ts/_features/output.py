@@ -5,8 +5,9 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
+from sklearn import get_config
 
-from .._time.table import is_frame
+from .._time.table import holds_numbers, is_frame
 
 
 def refuse_clashes(names: list[str]) -> None:
@@ -18,7 +19,12 @@ def refuse_clashes(names: list[str]) -> None:
 
 
 def like_input(
-    X: Any, frame: pd.DataFrame, made: np.ndarray, sources: list[int], names: list[Any]
+    transformer: Any,
+    X: Any,
+    frame: pd.DataFrame,
+    made: np.ndarray,
+    sources: list[int],
+    names: list[Any],
 ) -> Any:
     """Interleave new columns with those of X that pass through.
 
@@ -27,11 +33,13 @@ def like_input(
     """
     kept = [source for source in sources if source >= 0]
     new = [name for name, source in zip(names, sources, strict=True) if source < 0]
-    if isinstance(X, pd.DataFrame):
-        out = pd.DataFrame(made, index=X.index, columns=new, copy=False)
+    # set_output would turn a table of mixed types into pandas columns of objects.
+    wanted = getattr(transformer, "_sklearn_output_config", {}).get("transform")
+    if isinstance(X, pd.DataFrame) or (wanted or get_config()["transform_output"]) == "pandas":
+        out = pd.DataFrame(made, index=frame.index, columns=new, copy=False)
         for position, source in enumerate(sources):
             if source >= 0:
-                out.insert(position, names[position], X.iloc[:, source].array.copy())
+                out.insert(position, names[position], frame.iloc[:, source].array.copy())
         return out
     if is_frame(X):
         native = nw.from_native(X, eager_only=True)
@@ -44,7 +52,8 @@ def like_input(
     if not kept:
         return made
     passed = frame.to_numpy()[:, kept]
-    out = np.empty((len(frame), len(sources)), float if passed.dtype.kind in "biuf" else object)
+    numeric = passed.dtype.kind in "biuf" or all(holds_numbers(frame.iloc[:, i]) for i in kept)
+    out = np.empty((len(frame), len(sources)), float if numeric else object)
     out[:, np.array(sources) >= 0], out[:, np.array(sources) < 0] = passed, made
     return out
 

@@ -1,5 +1,6 @@
 """Clocks number the steps of a time grid: times to integer ticks, and back."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,14 +15,30 @@ DAY = 24 * HOUR
 WEEK = 7 * DAY
 YEAR = round(365.2425 * DAY)
 MONDAY = 4 * DAY  # The epoch was a Thursday.
+_UNITS = {"day": DAY, "hour": HOUR, "minute": MINUTE, "second": SECOND, "microsecond": 1}
 
 
 def microseconds(times: pd.DatetimeIndex, wall: bool) -> np.ndarray:
     """Count microseconds since the epoch, on the wall clock or in UTC."""
     counts = (times.tz_localize(None) if wall and times.tz else times).asi8
     if times.unit == "ns":
-        return (counts + 500) // 1000
-    return counts * {"s": SECOND, "ms": 1000, "us": 1}[times.unit]
+        counts = (counts + 500) // 1000
+    else:
+        counts = counts * {"s": SECOND, "ms": 1000, "us": 1}[times.unit]
+    if wall and times.tz:
+        # Where the clocks skip midnight, as in Chile, that day starts at one.
+        late = np.flatnonzero(counts % DAY == HOUR)
+        counts[late[(times[late] - pd.Timedelta(1, "s")).hour == 23]] -= HOUR
+    return counts
+
+
+def _as_offset(duration: Any, name: str) -> Any:
+    for read in (pd.tseries.frequencies.to_offset, pd.Timedelta):
+        with suppress(ValueError, TypeError):
+            return read(duration)
+    raise ValueError(
+        f"{name}={duration!r} is neither a number of steps nor a duration such as '14D' or '3MS'."
+    )
 
 
 @dataclass(frozen=True)
@@ -60,7 +77,7 @@ class Clock:
         """Count the steps in a duration such as "14D", which must hold a whole number of them."""
         if (spacing := self.spacing()) is None:
             raise ValueError(f"{name}={duration!r} is a duration, but the rows have no dates.")
-        offset = pd.tseries.frequencies.to_offset(duration)
+        offset = _as_offset(duration, name)
         # The mean of many, since months and business days vary in length.
         start = pd.Timestamp("2001-01-01").as_unit("us") + offset
         steps = (start + 20 * offset - start).total_seconds() * SECOND / 20 / spacing
@@ -129,7 +146,9 @@ class DateClock(Clock):
         return times.astype(dtype)
 
     def describe(self) -> str:
-        return f"every {pd.Timedelta(self.step, 'us')}".removesuffix(" 00:00:00")
+        unit = next(unit for unit, length in _UNITS.items() if self.step % length == 0)
+        count = self.step // _UNITS[unit]
+        return f"every {unit}" if count == 1 else f"every {count:,} {unit}s"
 
     def spacing(self) -> float:
         return self.step

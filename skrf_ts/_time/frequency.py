@@ -1,5 +1,6 @@
 """Find the clock that a set of times was sampled on, gaps and all."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -41,15 +42,26 @@ def find_clock(times: pd.Index, freq: Any, where: str) -> Clock:
         step = whole_number("freq", freq) if given else _common_step(numbers, times, where)
         return Clock(int(numbers[0]), step or 1)
     dtype = times.dtype if times.tz else str(times.dtype)
+    if isinstance(freq, Real):
+        raise TypeError(f"With dates, freq is a pandas frequency such as '7D', got {freq!r}.")
     if freq is not None:
         return _given_clock(times, pd.tseries.frequencies.to_offset(freq), dtype)
     wall = microseconds(times, wall=True)
     if len(times) == 1:
         return _given_clock(times, offsets.Day(), dtype)
-    monthly = np.median(np.diff(wall[:1000])) >= 25 * DAY
-    return (monthly and _monthly_clock(times, wall, dtype, where)) or _steady_clock(
-        times, wall, dtype, where
-    )
+    usual = np.median(np.diff(wall[:1000]))
+    if usual >= 25 * DAY and (clock := _monthly_clock(times, wall, dtype, where)):
+        return clock
+    halves = [offsets.SemiMonthBegin(), offsets.SemiMonthEnd()]
+    if usual >= 13 * DAY and len(times) >= 4 and (clock := _first_rule(times, halves, dtype)):
+        return clock
+    return _steady_clock(times, wall, dtype, where)
+
+
+def _first_rule(times: pd.DatetimeIndex, rules: list[Any], dtype: Any) -> Clock | None:
+    """Give the clock of the first pandas offset that every time lies on."""
+    fitting = (rule for rule in rules if all(rule.is_on_offset(time) for time in times))
+    return next((_given_clock(times, rule, dtype) for rule in fitting), None)
 
 
 def _month(instant: int) -> int:
@@ -91,11 +103,13 @@ def _monthly_clock(
     if (np.diff(wall) % WEEK == 0).all() and np.ptp(np.diff(wall)) == 0:
         return None
     step = int(np.gcd.reduce(np.diff(months))) or 1
-    for offset in (offsets.BMonthEnd(step), offsets.BMonthBegin(step)):
-        if all(offset.is_on_offset(time) for time in times):
-            return _given_clock(times, offset, dtype)
-    if len(times) >= 3 and (name := pd.infer_freq(times)):
-        return _given_clock(times, pd.tseries.frequencies.to_offset(name), dtype)
+    rules = [offsets.BMonthEnd(step), offsets.BMonthBegin(step)]
+    if len(times) >= 4:
+        week, weekday = min(3, (int(days[0]) - 1) // 7), times[0].weekday()
+        rules += [offsets.WeekOfMonth(step, week=week, weekday=weekday)]
+        rules += [offsets.LastWeekOfMonth(step, weekday=weekday)]
+    if clock := _first_rule(times, rules, dtype):
+        return clock
     if len(times) >= 6 and (np.diff(months) == step).all():
         raise ValueError(
             f"{where} has one date every {step} months, but on different days, such as "

@@ -12,11 +12,26 @@ from pandas.tseries.api import guess_datetime_format
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE_TEXT = re.compile(
     r"\s*(\d{4}[-/.]\d{1,2}[-/.]\d{1,2}|\d{1,2}[-/.]\d{1,2}[-/.]\d{4}|\d{1,2}[-/]\d{1,2}[-/]\d\d"
-    r"|(19|20)\d\d([-/](0[1-9]|1[0-2])|[- ]?q[1-4])|(0?[1-9]|1[0-2])/(19|20)\d\d|\d\d\.\d\d\.\d\d"
+    r"|(19|20)\d\d([-/m](0[1-9]|1[0-2])|[- ]?q[1-4]|-?w\d\d)"
+    r"|((0?[1-9]|1[0-2])/|q[1-4][- ])(19|20)\d\d"
+    rf"|\d\d\.\d\d\.\d\d|\d{{4}}[- ]{_MONTH}([- ]\d\d?)?"
     rf"|([a-z]+, )?(\d{{1,2}}[- ])?{_MONTH}\.?[- ](\d{{1,2}},? )?(\d{{4}}|\d\d))([ T]\d.*)?\s*",
     re.IGNORECASE,
 )
-_UTC_OFFSET = re.compile(r":\d\d(\.\d+)? ?([+-]\d\d:?\d\d)$")
+_UTC_OFFSET = re.compile(r":\d\d(?:\.\d+)? ?([+-]\d\d:?\d\d)$")
+_NUMERIC_DATE = re.compile(r"\d\d?([-/.])\d\d?\1(\d\d|\d{4})( \d\d?:\d\d(:\d\d)?( ?[AaPp][Mm])?)?")
+_QUARTER = re.compile(r"(\d{4})[- ]?Q([1-4])|Q([1-4])[- ](\d{4})", re.IGNORECASE)
+# Spellings that pandas does not guess.
+_SPELLINGS = {
+    r"[A-Za-z]{3}-\d\d": "%b-%y",
+    r"[A-Za-z]{3} \d\d": "%b %y",
+    r"\d{4}M\d\d": "%YM%m",
+    r"\d{4}-W\d\d": "%G-W%V",
+    r"\d{4}W\d\d": "%GW%V",
+}
+_PACKED = {6: ("%Y%m", "%G%V"), 8: ("%Y%m%d",), 10: ("%Y%m%d%H",), 12: ("%Y%m%d%H%M",)}
+_COUNTS = "whole numbers"  # In place of a format: the training times were no dates.
+_LOCAL = "local time"  # In place of a format: offsets from UTC are dropped.
 
 
 def is_date_text(value: Any) -> bool:
@@ -34,22 +49,37 @@ def parse_times(
     """
     if isinstance(values, pd.CategoricalIndex):
         values = values.astype(values.categories.dtype)
-    if isinstance(values, pd.DatetimeIndex | pd.PeriodIndex):
-        return values, None
     if values.dtype == object:
         values = values.infer_objects()
+    if isinstance(values, pd.DatetimeIndex | pd.PeriodIndex):
+        return values, None
     if is_numeric_dtype(values.dtype) and not is_bool_dtype(values.dtype):
-        return _whole_numbers(values, where), None
-    if values.dtype.kind == "M" or infer_dtype(values) in ("date", "datetime", "datetime64"):
+        whole = _whole_numbers(values, where)
+        # Unnamed labels are row numbers, even those that reach 200101.
+        return (whole, None) if values.name is None else _unpacked(whole, date_format)
+    kind = infer_dtype(values)
+    if kind == "period":
+        return pd.PeriodIndex(values), None
+    # Objects that still have a zone here have several, and are read like their text.
+    zoned = values.dtype == object and any(getattr(time, "tzinfo", None) for time in values)
+    if not zoned and (values.dtype.kind == "M" or kind in ("date", "datetime", "datetime64")):
         return pd.DatetimeIndex(values.tolist()), None
-    if infer_dtype(values) not in ("string", "mixed", "mixed-integer"):
+    if not zoned and kind not in ("string", "mixed", "mixed-integer"):
         raise ValueError(
             f"{where} holds {values[0]!r}, which is no time. Use dates, periods or whole numbers."
         )
     text = values.astype(str).str.strip()
     if text.str.fullmatch(r"-?\d+(\.0*)?").all():
-        return _whole_numbers(pd.Index(pd.to_numeric(text)), where), None
+        return _unpacked(_whole_numbers(pd.Index(pd.to_numeric(text)), where), date_format)
+    if _UTC_OFFSET.search(text[0]):
+        return _dates_with_offsets(text, where, date_format)
+    if _QUARTER.fullmatch(text[0]):
+        text = pd.Index([_QUARTER.sub(_quarter_start, label) for label in text])
     return _dates_from_text(text, where, date_format)
+
+
+def _quarter_start(match: re.Match[str]) -> str:
+    return f"{match[1] or match[4]}-{3 * int(match[2] or match[3]) - 2:02}"
 
 
 def _whole_numbers(values: pd.Index, where: str) -> pd.Index:
@@ -62,59 +92,98 @@ def _whole_numbers(values: pd.Index, where: str) -> pd.Index:
                 f"{where} holds {numbers[broken][0]}, which is neither a date nor a whole number. "
                 "Convert it with pandas.to_datetime, or number the steps."
             )
-    whole = pd.Index(numbers.astype(np.int64))
-    # 20240131 is followed by 20240201: as plain numbers, these would have false gaps.
-    for layout, scale in (("%Y%m%d", 10_000), ("%Y%m", 100)):
-        if 1900 * scale < whole.min() and whole.max() < 2100 * scale:
-            dates = pd.to_datetime(whole.astype(str), format=layout, errors="coerce")
+    return pd.Index(numbers.astype(np.int64))
+
+
+def _unpacked(whole: pd.Index, date_format: str | None) -> tuple[pd.Index, str | None]:
+    """Read numbers such as 20240131 as dates: the jump to 20240201 would be a false gap."""
+    first, last = str(whole.min()), str(whole.max())
+    if date_format != _COUNTS and len(first) == len(last) and "1900" <= first <= last < "2100":
+        layouts = _PACKED.get(len(first), ())
+        for layout in [date_format] if date_format in layouts else layouts:
+            # Within one year, week numbers count up like any others.
+            if layout == "%G%V" != date_format and first[:4] == last[:4]:
+                continue
+            dates = _read(whole.astype(str), layout)
             if not dates.hasnans:
-                return dates
-    return whole
+                return dates, layout
+    return whole, _COUNTS
+
+
+def _read(text: pd.Index, layout: str, **options: bool) -> pd.Index:
+    if "%V" in layout:  # A week stands for its Monday.
+        text, layout = text + " 1", layout + " %u"
+    return pd.to_datetime(text, format=layout, errors="coerce", **options)
+
+
+def _dates_with_offsets(
+    text: pd.Index, where: str, date_format: str | None
+) -> tuple[pd.Index, str | None]:
+    """Read text that names no zone, only offsets, which change with daylight saving."""
+    varied = text.str.extract(_UTC_OFFSET, expand=False).nunique() > 1
+    if date_format == _LOCAL or (varied and date_format is None):
+        bare = text.str.replace(r" ?[+-]\d\d:?\d\d$", "", regex=True)
+        local, _ = _dates_from_text(bare, where, None)
+        # Days are evenly spaced only on the wall clock, and hours only in UTC.
+        if date_format == _LOCAL or (local.is_unique and len(set(local.time)) == 1):
+            return local, _LOCAL
+    dates, layout = _dates_from_text(text, where, date_format, utc=varied)
+    return dates, layout or "ISO8601"
 
 
 def _dates_from_text(
-    text: pd.Index, where: str, date_format: str | None
+    text: pd.Index, where: str, date_format: str | None, utc: bool = False
 ) -> tuple[pd.Index, str | None]:
-    # Text cannot name a zone; offsets that change with daylight saving only agree in UTC.
-    offsets = text.str.extract(_UTC_OFFSET)[1] if _UTC_OFFSET.search(text[0]) else None
-    utc = offsets is not None and offsets.nunique() > 1
-
-    def read(layout: str, dayfirst: bool = False) -> pd.Index:
-        return pd.to_datetime(text, format=layout, dayfirst=dayfirst, utc=utc, errors="coerce")
-
-    if not (dates := read(date_format or "ISO8601")).hasnans:
-        return dates, date_format
-    readings = {layout: read(layout) for layout in _layouts(text[0])}
+    known = None if date_format in (_COUNTS, _LOCAL) else date_format
+    if not (dates := _read(text, known or "ISO8601", utc=utc)).hasnans:
+        return dates, known
+    readings = {layout: _read(text, layout, utc=utc) for layout in _layouts(text[0])}
     whole = {layout: dates for layout, dates in readings.items() if not dates.hasnans}
-    if not whole:
-        loose = [read("mixed", dayfirst) for dayfirst in (False, True)]
-        unread = loose[0].isna() | (loose[0].year < 1000)
-        if not unread.any() and loose[0].equals(loose[1]):
-            return loose[0], None
-        if not unread.any():
-            unread = min([dates, *readings.values()], key=lambda d: d.isna().sum()).isna()
-        raise ValueError(
-            f"{where} holds {text[unread][0]!r}, which is not a date, or not written like the "
-            "others. Correct or remove it, or parse the column with pandas.to_datetime."
-        )
+    # A short year is never taken to come first: that may be a mistyped day.
+    if all(layout.startswith("%y") for layout in whole):
+        return _loose_dates(text, where, [dates, *readings.values()], utc), None
     (layout, dates), *others = whole.items()
-    if others and (differ := dates != others[0][1]).any():
-        raise ValueError(
-            f"{where} is ambiguous: {text[differ][0]!r} reads both day-first and month-first. "
-            "Parse it first, with pandas.to_datetime(..., dayfirst=True) or dayfirst=False."
-        )
+    for rival, other in others:
+        # Nearly any date could start with a short year; it counts if it draws them together.
+        year_first = rival.startswith("%y")
+        if year_first and other.max() - other.min() >= (dates.max() - dates.min()) / 10:
+            continue
+        if (differ := dates != other).any():
+            how = "year-first and year-last" if year_first else "day-first and month-first"
+            raise ValueError(
+                f"{where} is ambiguous: {text[differ][0]!r} reads both {how}. Parse it first, with "
+                f"pandas.to_datetime(..., dayfirst=True), or format={layout!r} or {rival!r}."
+            )
     return dates, layout
+
+
+def _loose_dates(text: pd.Index, where: str, partial: list[pd.Index], utc: bool) -> pd.Index:
+    """Read dates in several spellings, if none of them depends on the order of day and month."""
+    dates, swapped = (_read(text, "mixed", dayfirst=order, utc=utc) for order in (False, True))
+    unread = dates.isna() | (dates.year < 1000)
+    if not unread.any():
+        # With dayfirst, pandas swaps 2024-01-02 too, though nobody writes the year, then the day.
+        if ((dates == swapped) | text.str.match(r"\d{4}")).all():
+            return dates
+        unread = min((read.isna() for read in partial if read.hasnans), key=np.sum)
+    raise ValueError(
+        f"{where} holds {text[unread][0]!r}, which is not a date, or not written like the "
+        "others. Correct or remove it, or parse the column with pandas.to_datetime."
+    )
 
 
 def _layouts(example: str) -> list[str]:
     """List the formats that could have written a date."""
-    if short := re.fullmatch(r"\d\d?([-/.])\d\d?\1\d\d( \d\d?:\d\d)?", example):
-        mark, clock = short[1], " %H:%M" if short[2] else ""
-        return [mark.join(parts) + clock for parts in (("%m", "%d", "%y"), ("%d", "%m", "%y"))]
-    if re.fullmatch(r"[A-Za-z]{3}-\d\d", example):
-        return ["%b-%y"]
-    orders = (False,) if example[:4].isdigit() else (False, True)
+    if parts := _NUMERIC_DATE.fullmatch(example):
+        mark, year, clock, seconds, half = parts.groups("")
+        clock = clock and (" %I:%M" if half else " %H:%M") + (seconds and ":%S")
+        clock += half and half[:-2] + "%p"
+        orders = ("mdy", "dmy", "ymd") if len(year) == 2 else ("mdY", "dmY")
+        return [mark.join(f"%{part}" for part in order) + clock for order in orders]
+    if listed := [form for shape, form in _SPELLINGS.items() if re.fullmatch(shape, example)]:
+        return listed
+    dayfirst = (False,) if example[:4].isdigit() else (False, True)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # Both orders are tried on purpose.
-        guesses = [guess_datetime_format(example, dayfirst=order) for order in orders]
+        guesses = [guess_datetime_format(example, dayfirst=order) for order in dayfirst]
     return [layout for layout in dict.fromkeys(guesses) if layout]

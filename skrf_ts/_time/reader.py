@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .stamps import KEEP_INDEX, Stamps, read_stamps
-from .table import NO_INDEX
+from .table import NO_INDEX, is_rounded
 from .timeline import Placed, Timeline, start_timeline
 
 Content = Callable[[], np.ndarray]  # The rows' values, (columns, rows), read only if needed.
@@ -148,12 +148,8 @@ def repeats(prints: np.ndarray) -> bool:
 
 
 def _could_recur(content: np.ndarray) -> bool:
-    """Tell whether some row holds only whole or rounded numbers."""
-    values = np.nan_to_num(content)
-    rounded = np.round(values, 4)
-    single = values.astype(np.float32)
-    short = (values == rounded) | ((values == single) & (single == rounded.astype(np.float32)))
-    return bool(short.all(axis=0).mean() > 0.5)
+    """Tell whether most rows hold only whole or rounded numbers."""
+    return bool(is_rounded(np.nan_to_num(content)).all(axis=0).mean() > 0.5)
 
 
 def read_training_rows(

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from .parse import is_date_text, parse_times
-from .table import holds_times, listed
+from .table import holds_times, listed, refuse_padded_twins
 
 KEEP_INDEX = 'In a Pipeline, keep the index with set_output(transform="pandas").'
 
@@ -115,7 +115,7 @@ def _find_time(frame: pd.DataFrame, time_col: Any) -> tuple[Coded | None, str]:
     if isinstance(index, pd.MultiIndex | pd.DatetimeIndex | pd.PeriodIndex):
         return _level(index, -1), "The index"
     numbered = index.dtype.kind in "iuf"
-    if not numbered and (holds_times(index.to_series()) or _holds_date_text(index)):
+    if not numbered and (holds_times(index) or _holds_date_text(index)):
         return _coded(index), "The index"
     others = [name for name, dtype in frame.dtypes.items() if dtype.kind not in "biuf"]
     dates = [name for name in others if holds_times(frame[name])]
@@ -191,6 +191,8 @@ def _series(parts: list[Coded], rows: np.ndarray) -> tuple[np.ndarray, pd.Index 
             values = values.astype(values.categories.dtype)
         if values.dtype.kind == "f" and (values % 1 == 0).all():
             values = values.astype(np.int64)  # A blank row turns whole numbers into floats.
+        if values.dtype.kind in "OU":
+            refuse_padded_twins(values, values.name)
         order, ranked = values.factorize(sort=True)
         series, ids = series * len(values) + order[codes], ranked.rename(values.name)
         if levels:

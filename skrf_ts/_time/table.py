@@ -142,8 +142,16 @@ def holds_numbers(column: pd.Series) -> bool:
     )
 
 
-def holds_times(column: pd.Series) -> bool:
+def is_rounded(values: np.ndarray) -> np.ndarray:
+    """Tell which numbers have at most four decimals, as typed ones do and computed ones do not."""
+    rounded, single = np.round(values, 4), values.astype(np.float32)
+    return (values == rounded) | ((values == single) & (single == rounded.astype(np.float32)))
+
+
+def holds_times(column: pd.Series | pd.Index) -> bool:
     """Tell whether a column holds dates or periods, text aside."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return holds_times(column.dtype.categories)
     if column.dtype == object:
         return infer_dtype(column) in ("date", "datetime", "datetime64", "period")
     return column.dtype.kind == "M" or isinstance(column.dtype, pd.PeriodDtype)
@@ -169,6 +177,18 @@ def refuse_misread(levels: pd.Index, name: Any) -> None:
             f"Column {name!r} holds numbers as text, with values such as "
             f"{(words or marked or text)[0]!r}. Read the file with the right decimal=, thousands= "
             "and na_values=. If they are codes, make it a category with .astype('category')."
+        )
+
+
+def refuse_padded_twins(labels: pd.Index, name: Any) -> None:
+    """Refuse distinct labels that differ only in the spaces around them."""
+    text = [label for label in labels.tolist() if isinstance(label, str)]
+    if len(set(map(str.strip, text))) < len(text):
+        bare = pd.Index([label.strip() for label in text])
+        twins = sorted(label for label in text if label.strip() == bare[bare.duplicated()][0])
+        raise ValueError(
+            f"Column {name!r} holds both {twins[0]!r} and {twins[1]!r}. Remove the spaces with "
+            ".str.strip()."
         )
 
 

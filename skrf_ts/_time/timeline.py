@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .clock import Clock, WeekClock
+from .clock import Clock, DateClock
 from .frequency import find_clock
 from .stamps import Stamps
 
 MAX_GRID = 200_000_000  # Steps in all series together, gaps included.
+_FAR = 500  # A gap of fewer steps is never put down to a mistyped date.
 
 
 def runs(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
@@ -169,28 +170,68 @@ class Timeline:
         return wide, positions
 
 
-def start_timeline(stamps: Stamps, freq: Any = None) -> tuple[Timeline, Placed]:
-    """Find the rows' clock. Returns an empty timeline on it, and the rows placed there."""
+def start_timeline(
+    stamps: Stamps, freq: Any = None, regular: bool = True
+) -> tuple[Timeline, Placed]:
+    """Find the rows' clock. Returns an empty timeline on it, and the rows placed there.
+
+    Without ``regular``, the caller counts no steps, so the times may be scattered.
+    """
     clock = find_clock(stamps.times, stamps.freq if freq is None else freq, stamps.where)
     nothing = np.empty(0, np.int64)
     empty = Timeline(
         clock, stamps.ids, stamps.times.name, nothing, np.zeros(1, np.int64), np.empty(0, bool)
     )
-    ticks = clock.ticks(stamps.times, stamps.where)[stamps.moments]
-    placed = Placed(stamps.n_rows, stamps.rows, stamps.series, ticks, stamps.ids)
-    if freq is None and stamps.ids is not None:
-        _refuse_mixed_anchors(empty, placed)
+    ticks = clock.ticks(stamps.times, stamps.where)
+    placed = Placed(stamps.n_rows, stamps.rows, stamps.series, ticks[stamps.moments], stamps.ids)
+    if ticks[-1] - ticks[0] >= len(ticks) + _FAR:
+        _refuse_stray(empty, placed, ticks)
+    if regular and freq is None:
+        _refuse_irregular(clock, stamps, ticks)
+        if stamps.ids is not None:
+            _refuse_mixed_anchors(empty, placed)
     return empty, placed
+
+
+def _refuse_stray(timeline: Timeline, placed: Placed, ticks: np.ndarray) -> None:
+    """Refuse a gap into which all other times would fit several times. ``ticks`` are distinct."""
+    at = int(np.argmax(np.diff(ticks)))
+    gap = int(ticks[at + 1]) - int(ticks[at])
+    if gap <= max(_FAR, 5 * (int(ticks[-1]) - int(ticks[0]) - gap)):
+        return
+    # Different series may well lie years apart.
+    before = placed.ticks <= ticks[at]
+    if len(crossing := np.intersect1d(placed.series[before], placed.series[~before])):
+        own = placed.series == (series := crossing[0])
+        ends = [placed.ticks[own & before].max(), placed.ticks[own & ~before].min()]
+        gap, late = ends[1] - ends[0], before[own].mean() >= 0.5
+        stray, near = (timeline.describe(series, end) for end in (ends[::-1] if late else ends))
+        raise ValueError(
+            f"{stray} lies {gap:,} steps from the nearest other row, {near}. Correct that date if "
+            "it is mistyped, or drop the rows on one side of the gap."
+        )
+
+
+def _refuse_irregular(clock: Clock, stamps: Stamps, ticks: np.ndarray) -> None:
+    """Refuse dates whose only common step is far shorter than any gap between them."""
+    gaps = np.diff(ticks)
+    if isinstance(clock, DateClock) and len(gaps) >= 5 and gaps.min() >= 5:
+        odd = int(np.argmax(gaps != np.sort(gaps)[len(gaps) // 2]))
+        raise ValueError(
+            f"{stamps.where} has no regular frequency: see the step from {stamps.times[odd]} to "
+            f"{stamps.times[odd + 1]}. Only a grid of {clock.describe()} holds every time, and it "
+            "would be nearly empty. Round or resample the times, convert UTC to the local zone if "
+            "daylight saving shifted them, or set freq=."
+        )
 
 
 def _refuse_mixed_anchors(timeline: Timeline, placed: Placed) -> None:
     """Refuse series that each skip most of the common grid, like Mondays beside Wednesdays."""
     rows = np.flatnonzero(placed.series == placed.series[0])
     gaps = np.diff(np.sort(placed.ticks[rows]))
-    clock = timeline.clock
     if len(gaps) < 3 or np.gcd.reduce(gaps) < 2:
         return
-    if isinstance(clock, WeekClock) or clock.spacing():
+    if timeline.clock.spacing():
         ticks = placed.ticks[np.lexsort((placed.ticks, placed.series))]
         within = np.diff(ticks)[np.diff(np.sort(placed.series)) == 0]
         if (stride := np.gcd.reduce(within)) > 1:
@@ -205,21 +246,7 @@ def _refuse_mixed_anchors(timeline: Timeline, placed: Placed) -> None:
 def _refuse_sparse(timeline: Timeline, placed: Placed, last: np.ndarray, held: int) -> None:
     """Refuse a grid that is nearly all gaps, before it is built."""
     lengths = last.astype(float) - timeline.first + 1
-    counts = np.bincount(placed.series, minlength=len(last))
     size, rows = lengths.sum(), held + len(placed.ticks)
-    if size > rows + 500 and not held:
-        worst = int(np.argmax(lengths - 10 * counts))
-        ticks = np.sort(placed.ticks[placed.series == worst])
-        at = int(np.argmax(np.diff(ticks, append=ticks[-1])))
-        gap = float(ticks[min(at + 1, len(ticks) - 1)]) - ticks[at]
-        # Everything else, in all series, would fit several times into this one gap.
-        if gap > max(500, 5 * np.delete(lengths, worst).max(initial=lengths[worst] - gap)):
-            stray, near = (at, at + 1) if at < len(ticks) / 2 - 1 else (at + 1, at)
-            raise ValueError(
-                f"{timeline.describe(worst, ticks[stray])} lies {gap:,.0f} steps from the nearest "
-                f"other row, {timeline.describe(worst, ticks[near])}. Correct that date if it is "
-                "mistyped, or drop the rows on one side of the gap."
-            )
     if size > min(MAX_GRID, 100 * rows + (10**6 if held else 10**4)):
         far = int(np.argmax(lengths))
         raise ValueError(

@@ -1,0 +1,221 @@
+"""The forecast falls on the dates that would really come next."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.tseries.holiday import USFederalHolidayCalendar
+
+from skrf_ts import LagFeatures, TimeSeriesWalkForward
+from tests.time.models import days, linear
+
+BERLIN = "Europe/Berlin"
+SUNDAY_TO_THURSDAY = pd.offsets.CustomBusinessDay(weekmask="Sun Mon Tue Wed Thu")
+FREQUENCIES = [
+    *["100ms", "s", "10s", "min", "15min", "90min", "h", "5h", "12h", "bh", "D", "3D", "B"],
+    *["W-WED", "2W", "4W", "SMS", "SME", "MS", "ME", "2MS", "BME", "BMS", "WOM-3FRI", "QS"],
+    *["QE-NOV", "BQE", "YS-JUL", "YE", "2YS", SUNDAY_TO_THURSDAY],
+]
+
+
+def check_continues(full, ahead=4, absent=(), **params):
+    """Fit on all but the last times, and expect each estimator to count steps as they do."""
+    steps = np.delete(np.arange(len(full) - ahead), list(absent))
+    X, y = pd.DataFrame({"t": full[steps]}), steps.astype(float)
+    forecast = linear(time_col="t", **params).fit(X, y).predict(fh=ahead)
+    assert forecast.index.dtype == full.dtype
+    assert forecast.index.tolist() == full[-ahead:].tolist()
+    np.testing.assert_allclose(forecast, np.arange(len(full))[-ahead:])
+    lagged = LagFeatures(time_col="t", **params).fit_transform(X.assign(v=y))
+    np.testing.assert_array_equal(lagged["v_lag1"], np.where(np.isin(y - 1, y), y - 1, np.nan))
+    cv = TimeSeriesWalkForward(1, test_size=2, gap=1, time_col="t", **params)
+    ((train, test),) = cv.split(X)
+    assert [y[train].max(), *y[test]] == [y[-1] - 3, y[-1] - 1, y[-1]]
+
+
+@pytest.mark.parametrize("freq", FREQUENCIES, ids=str)
+@pytest.mark.parametrize(("tz", "absent"), [(None, ()), (BERLIN, (11, 30))])
+def test_frequency_is_inferred(freq, tz, absent):
+    check_continues(pd.date_range("1996-03-27", periods=70, freq=freq, tz=tz), absent=absent)
+
+
+@pytest.mark.parametrize("freq", ["15min", "bh", "D", "B", "2B", "W-WED", "ME", "QS", "BME"])
+def test_freq_settles_sparse_rows(freq):
+    full = pd.date_range("2024-01-03", periods=24, freq=freq)
+    check_continues(full, absent=(1, 3, 5, 7, 9), freq=freq)
+
+
+def test_holidays_are_gaps_unless_freq_names_them():
+    trading = pd.offsets.CustomBusinessDay(calendar=USFederalHolidayCalendar())
+    full = pd.date_range("2023-10-01", "2024-01-05", freq=trading)
+    check_continues(full, freq=trading)
+    y = pd.Series(np.arange(len(full) - 4.0), full[:-4].tolist())
+    assert linear().fit(y).predict(fh=1).index[0] == pd.Timestamp("2024-01-01")
+
+
+@pytest.mark.parametrize("unit", ["s", "ms", "us", "ns"])
+@pytest.mark.parametrize("freq", ["s", "B", "ME", "BME"])
+def test_units_are_kept(unit, freq):
+    check_continues(pd.date_range("2024-01-01", periods=24, freq=freq, unit=unit))
+
+
+def test_years_beyond_nanoseconds():
+    check_continues(pd.date_range("1500-01-01", periods=24, freq="YS", unit="s"))
+
+
+@pytest.mark.parametrize("freq", ["min", "h", "D", "W", "M", "2M", "Q-NOV", "Y"])
+def test_periods(freq):
+    check_continues(pd.period_range("2020-01-01", periods=24, freq=freq), absent=(5,))
+
+
+@pytest.mark.parametrize("step", [1, 5])
+def test_whole_numbers(step):
+    check_continues(pd.Index(1900 + step * np.arange(24)), absent=(5,))
+    check_continues(pd.Index(1900 + step * np.arange(24)), absent=(1, 3, 5), freq=step)
+
+
+@pytest.mark.parametrize("day", [15, 30])
+def test_a_day_of_the_month(day):
+    start = pd.Timestamp(2020, 1, day, 6)
+    check_continues(pd.DatetimeIndex([start + pd.DateOffset(months=i) for i in range(28)]))
+
+
+@pytest.mark.parametrize("weeks", [1, 4])
+@pytest.mark.parametrize("tz", [None, BERLIN])
+def test_friday_closing_is_followed_by_monday_opening(weeks, tz):
+    hours = pd.date_range("2024-03-11", periods=24 * 35, freq="h", tz=tz)
+    hours = hours[(hours.day_of_week < 5) & (hours.hour >= 9) & (hours.hour <= 17)]
+    full = hours[: 45 * weeks + 4]
+    assert (full[-4].day_name(), full[-4].hour) == ("Monday", 9)
+    check_continues(full)
+
+
+def test_short_saturdays():
+    hours = pd.date_range("2024-01-01", periods=24 * 36, freq="h")
+    closing = np.array([17, 17, 17, 17, 17, 12, 0])[hours.day_of_week]
+    check_continues(hours[(hours.hour >= 9) & (hours.hour <= closing)], ahead=15, absent=(7,))
+
+
+def test_the_hour_that_spring_skips():
+    y = pd.Series(np.arange(48.0), pd.date_range(end="2024-03-30 23:00", periods=48, freq="h"))
+    index = linear().fit(y.tz_localize(BERLIN)).predict(fh=3).index
+    assert (index.hour.tolist(), str(index.tz)) == ([0, 1, 3], BERLIN)
+
+
+@pytest.mark.parametrize("change", ["2024-03-31", "2024-10-27"])
+@pytest.mark.parametrize("freq", ["15min", "h", "D", "W-MON"])
+@pytest.mark.parametrize("later", [4, 20])
+def test_daylight_saving_in_the_forecast_and_in_the_history(change, freq, later):
+    moment = pd.Timestamp(f"{change} 01:30", tz=BERLIN)
+    start = pd.date_range(end=moment, periods=20, freq=freq)[0]
+    check_continues(pd.date_range(start, periods=20 + later, freq=freq))
+
+
+def test_wall_clock_hours_across_daylight_saving():
+    check_continues(pd.date_range("2024-03-25", periods=60, freq="6h").tz_localize(BERLIN))
+
+
+@pytest.mark.parametrize("count", [21, 40])
+def test_a_zone_that_skips_midnight(count):
+    full = days(count, "2024-08-20").tz_localize("America/Santiago", nonexistent="shift_forward")
+    check_continues(full)
+
+
+def test_a_single_date_is_taken_as_daily():
+    lagged = LagFeatures().fit(pd.DataFrame({"v": [7.0]}, [pd.Timestamp("2024-01-01")]))
+    assert lagged.transform(pd.DataFrame({"v": [0.0]}, days(1, "2024-01-02"))).iloc[0, 0] == 7
+
+
+MINUTES = pd.date_range("2024-01-01", periods=300, freq="min")
+MONTHS = pd.date_range("2020-01-01", periods=30, freq="MS")
+AUTUMN = pd.date_range("2024-10-26", periods=48, freq="h", tz=BERLIN)
+
+
+@pytest.mark.parametrize(
+    ("times", "message"),
+    [
+        ([*MINUTES, pd.Timestamp("2204-01-01 05:00")], "2204-01-01 05:00:00 lies"),
+        ([pd.Timestamp("1924-01-01"), *days(40)], "1924-01-01 lies"),
+        ([*range(1990, 2010), 20100], "20100 lies"),
+        ([*days(40), pd.Timestamp("2024-01-20 13:00")], "2024-01-20 13:00:00, which is off"),
+        ([*MONTHS, pd.Timestamp("2022-07-02")], "2022-07-02.*off the time grid"),
+        ([*pd.date_range("2024", periods=30, freq="7D"), days(3)[2]], "2024-01-03.*off"),
+        (MONTHS + pd.to_timedelta(np.arange(30) % 7, "D"), "different days.*to_period"),
+        (MINUTES + pd.to_timedelta(np.arange(300) % 7, "s"), "no regular frequency"),
+        (days(60, "2024-03-01").tz_localize(BERLIN).tz_convert("UTC"), "local zone"),
+    ],
+)
+def test_times_on_no_sensible_grid_are_named(times, message):
+    X = pd.DataFrame({"t": times, "v": 1.0})
+    with pytest.raises(ValueError, match=message):
+        linear(time_col="t").fit(X[["t"]], X["v"])
+    with pytest.raises(ValueError, match=message):
+        LagFeatures(time_col="t").fit(X)
+    with pytest.raises(ValueError, match=message):
+        list(TimeSeriesWalkForward(test_size=2, time_col="t").split(X))
+
+
+@pytest.mark.parametrize(
+    ("times", "message"),
+    [
+        (np.arange(100) ** 3, "grid of 970,300 steps"),
+        (AUTUMN.tz_localize(None), "2024-10-27 02:00:00.*daylight saving"),
+    ],
+)
+def test_times_that_fill_no_grid_once(times, message):
+    with pytest.raises(ValueError, match=message):
+        LagFeatures(time_col="t").fit(pd.DataFrame({"t": times, "v": 1.0}))
+
+
+@pytest.mark.parametrize(
+    ("freq", "error", "message"),
+    [(7, TypeError, "'7D'"), ("-1D", ValueError, "forward"), ("2D", ValueError, "every 2 days")],
+)
+def test_a_freq_that_does_not_fit(freq, error, message):
+    with pytest.raises(error, match=message):
+        LagFeatures(freq=freq).fit(pd.DataFrame({"v": 1.0}, days(9)))
+
+
+def test_series_on_different_weekdays_are_refused():
+    mondays = pd.date_range("2024-01-01", periods=12, freq="7D")
+    X = pd.DataFrame({"t": [*mondays, *mondays.shift(2, "D")], "id": np.repeat(["a", "b"], 12)})
+    with pytest.raises(ValueError, match=r"not on one time grid.*'a'.*'b'"):
+        LagFeatures(time_col="t", id_col="id").fit(X.assign(v=1.0))
+
+
+@pytest.mark.parametrize(
+    ("fitted", "later"),
+    [
+        (MONTHS, MONTHS.to_period("M")),
+        (MONTHS.to_period("M"), MONTHS),
+        (AUTUMN, AUTUMN.tz_convert("Asia/Tokyo")),
+        (MINUTES.as_unit("s"), MINUTES.as_unit("ns")),
+    ],
+)
+def test_later_rows_may_spell_the_same_times_another_way(fitted, later):
+    model = linear().fit(pd.Series(np.arange(20.0), fitted[:20]))
+    np.testing.assert_allclose(model.predict(pd.DataFrame(index=later[22:24])), [22, 23])
+
+
+@pytest.mark.parametrize(
+    ("fitted", "later", "message"),
+    [
+        (AUTUMN, MINUTES, "time zone None"),
+        (MONTHS, pd.Index(range(30), name="t"), "fitted on dates"),
+        (pd.Index(range(30), name="t"), MONTHS, "fitted without dates"),
+        (MONTHS.to_period("M"), MONTHS.to_period("D"), r"period\[D\].*period\[M\]"),
+        (MONTHS.to_period("2M")[::2], MONTHS.to_period("2M")[1::2], r"off.*period\[2M\]"),
+        (pd.bdate_range("2024", periods=30), days(30, "2024-03-02"), "5 steps a week"),
+        (pd.date_range("2024", periods=30, freq="BME"), days(30), r"off.*BME"),
+        (pd.Index(range(0, 60, 2), name="t"), pd.Index(range(30), name="t"), "steps of 2"),
+    ],
+)
+def test_later_rows_on_another_clock_are_refused(fitted, later, message):
+    model = linear().fit(pd.Series(np.arange(12.0), fitted[:12]))
+    with pytest.raises(ValueError, match=message):
+        model.predict(pd.DataFrame(index=later))
+
+
+def test_series_may_lie_years_apart():
+    X = pd.DataFrame({"id": np.repeat([1, 2], 9), "t": [*days(9, "1990"), *days(9)]})
+    forecast = linear(time_col="t", id_col="id").fit(X, np.arange(18.0)).predict(fh=1)
+    assert forecast.index.tolist() == [(1, days(10, "1990")[9]), (2, days(10)[9])]

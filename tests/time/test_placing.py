@@ -1,0 +1,131 @@
+"""Where rows stand in time, with dates and without."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from skrf_ts import LagFeatures
+from tests.time.models import KEYS, days, linear, shops
+
+VALUES = np.random.default_rng(0).normal(size=(20, 1))
+
+
+def first_lag(X, fitted=None, **params):
+    lags = LagFeatures(**params)
+    out = lags.fit_transform(X) if fitted is None else lags.fit(fitted).transform(X)
+    return out["v_lag1"].to_numpy() if isinstance(out, pd.DataFrame) else out[:, 0]
+
+
+@pytest.mark.parametrize(
+    ("index", "expected"),
+    [
+        (days(4)[[3, 0, 1]], [np.nan, np.nan, 2]),
+        (days(4).to_period()[[3, 0, 1]], [np.nan, np.nan, 2]),
+        (pd.Index([2003, 2000, 2001], name="year"), [np.nan, np.nan, 2]),
+        (pd.Index([2003.0, 2000.0, 2001.0]), [np.nan, np.nan, 2]),
+        (pd.MultiIndex.from_tuples([("a", 1), ("b", 1), ("a", 0)]), [3, np.nan, np.nan]),
+        (pd.Index([10, 12, 14]), [np.nan, 1, 2]),
+        (pd.Index(["x", "z", "y"]), [np.nan, 1, 2]),
+        (None, [np.nan, 1, 2]),
+    ],
+)
+def test_time_in_the_index(index, expected):
+    np.testing.assert_array_equal(first_lag(pd.DataFrame({"v": [1, 2, 3]}, index)), expected)
+
+
+def test_the_only_date_column_is_the_time():
+    X = pd.DataFrame({"v": [1, 2, 3], "t": days(3)[::-1]}, [7, 2, 4])
+    np.testing.assert_array_equal(first_lag(X), [2, 3, np.nan])
+    with pytest.raises(ValueError, match=r"\['t', 'u'\] with time_col"):
+        first_lag(X.assign(u=days(3)))
+
+
+@pytest.mark.parametrize("labels", [[2, 0, 1], [0, 1, 3], [2, 1, 0], [0, 0, 0]])
+def test_labels_left_by_a_sort_or_filter_are_ambiguous(labels):
+    with pytest.raises(ValueError, match=r"ambiguous.*time_col.*reset_index"):
+        first_lag(pd.DataFrame({"v": [1, 2, 3]}, labels))
+
+
+def test_undated_series_follow_their_own_rows():
+    X = pd.DataFrame({"id": list("abab"), "v": [1, 100, 2, 200]})
+    np.testing.assert_array_equal(first_lag(X, id_col="id"), [np.nan, np.nan, 1, 100])
+    later = pd.DataFrame({"id": list("bcb"), "v": [300, 7, 400]})
+    np.testing.assert_array_equal(first_lag(later, X, id_col="id"), [200, np.nan, 300])
+
+
+@pytest.mark.parametrize("kind", [np.asarray, lambda v: pd.DataFrame(v, columns=["v"])])
+def test_undated_rows_are_the_next_steps_unless_they_start_with_the_training_rows(kind):
+    train, expected = kind(VALUES[:15]), np.append(np.nan, VALUES[:-1])
+    np.testing.assert_array_equal(first_lag(kind(VALUES[15:]), train), expected[15:])
+    np.testing.assert_array_equal(first_lag(train, train), expected[:15])
+    np.testing.assert_array_equal(first_lag(kind(VALUES), train), expected)
+
+
+def test_a_fold_of_an_undated_frame_keeps_its_labels():
+    X = pd.DataFrame({"v": np.arange(20.0)})
+    np.testing.assert_array_equal(first_lag(X[12:14], X[:10], lags=[1]), [np.nan, 12])
+
+
+def test_training_rows_are_placed_by_value_with_a_warning():
+    with pytest.warns(UserWarning, match="placed by value.*index") as caught:
+        np.testing.assert_array_equal(first_lag(VALUES[[9, 3]], VALUES), VALUES[[8, 2], 0])
+    assert len(caught) == 1
+
+
+@pytest.mark.parametrize("values", [np.arange(20.0)[:, None], VALUES.round(3)])
+def test_round_values_could_match_by_coincidence(values):
+    with pytest.raises(ValueError, match="coincidence"):
+        first_lag(values[[9, 3]], values)
+
+
+@pytest.mark.parametrize("X", [np.ones((24, 1)), np.tile(np.eye(12), (2, 1))])
+def test_rows_that_repeat_could_be_the_next_ones(X):
+    with pytest.raises(ValueError, match=r"ambiguous.*index"):
+        first_lag(X, X)
+    with pytest.raises(ValueError, match=r"ambiguous.*index"):
+        linear().fit(X, np.arange(24.0) ** 1.5).predict(X)
+
+
+def test_a_dated_model_refuses_undated_rows():
+    with pytest.raises(ValueError, match="these have no dates"):
+        first_lag(pd.DataFrame({"v": [1.0]}), pd.DataFrame({"v": [1.0, 2.0]}, days(2)))
+
+
+def test_later_rows_need_the_same_id_levels():
+    table = shops().set_index(["shop", "date"])[["sales"]]
+    with pytest.raises(ValueError, match=r"0 id columns.*had 1"):
+        LagFeatures().fit(table).transform(table.loc["east"])
+
+
+def test_a_step_that_drops_the_dates_of_one_gapless_series():
+    X = pd.DataFrame(VALUES, days(20), ["x"])
+    y = (3 * X["x"] ** 2 + np.arange(20)).rename("y")
+    expected = linear().fit(X[:15], y[:15]).predict(X[15:])
+    pipeline = make_pipeline(StandardScaler(), linear())
+    with pytest.warns(UserWarning, match="next steps.*set_output"):
+        pipeline.fit(X[:15], y[:15])
+    with pytest.warns(UserWarning, match="next steps.*set_output"):
+        np.testing.assert_allclose(pipeline.predict(X[15:]), expected)
+
+
+@pytest.mark.parametrize(
+    "index", [days(20)[::-1], days(21).delete(4), pd.MultiIndex.from_product([[1, 2], days(10)])]
+)
+def test_dropped_dates_that_cannot_be_restored(index):
+    with pytest.raises(ValueError, match="set_output"):
+        linear().fit(VALUES, pd.Series(np.arange(20.0), index))
+
+
+def test_x_and_y_must_be_the_same_rows():
+    table = shops()
+    with pytest.raises(ValueError, match="different indexes: at position 0"):
+        linear(**KEYS).fit(table, table["sales"][::-1])
+    with pytest.raises(ValueError, match="97 and 96 rows"):
+        linear(**KEYS).fit(table, table["sales"][1:])
+
+
+def test_an_array_with_a_time_column_pairs_with_y_by_position():
+    X, y = np.arange(10, 0, -1)[:, None], pd.Series(np.arange(10.0, 0, -1) * 2, list("abcdefghij"))
+    assert linear(time_col=0).fit(X, y).predict(fh=1).to_dict() == {11: pytest.approx(22)}
