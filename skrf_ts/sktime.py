@@ -208,12 +208,13 @@ class RecursiveRFForecaster(BaseForecaster):
         cutoffs = self._cutoffs + (self._cutoff_tick() - self._cutoffs.max())
         fitted = _as_of(self.forecaster_._fitted, cutoffs, self.n_jobs)
         refuse_too_many(len(cutoffs) * len(fh), 8)
+        series = fitted.panel.sorted_series()
         if fh.is_relative and fh.to_pandas().dtype.kind == "i":
-            ticks = (cutoffs[:, None] + fh.to_numpy()).ravel()
+            ticks = (cutoffs[series, None] + fh.to_numpy()).ravel()
         else:
             times = fh.to_absolute_index(self.cutoff) if fh.is_relative else fh.to_pandas()
             ticks = np.tile(fitted.panel.timeline.clock.ticks(times, "fh"), len(cutoffs))
-        request = Request(np.repeat(np.arange(len(cutoffs)), len(fh)), ticks)
+        request = Request(np.repeat(series, len(fh)), ticks)
         index = requests.index_of(fitted, request).set_names(self._index_names)
         X = None if X is None else _dated(X)
         request = requests.with_covariates(fitted, request, X)
