@@ -164,8 +164,7 @@ class RecursiveRFForecaster(RegressorMixin, BaseEstimator):
         if isinstance(X, pd.Series) and is_frame(y) and y.shape[1] > 1:
             raise ValueError("fit takes X first. For sktime's order, name them: fit(y=y, X=X).")
         target = as_target(y)
-        X = pd.DataFrame(index=target.index) if X is None else X
-        X = X.to_frame() if isinstance(X, pd.Series) else X
+        X = pd.DataFrame(index=target.index) if X is None else requests.as_table(X)
         frame = as_frame(X)
         check_columns(self, X, frame, reset=True)
         schema, panel = read_panel(frame, target, column_names(self), self)
@@ -205,8 +204,7 @@ class RecursiveRFForecaster(RegressorMixin, BaseEstimator):
         ndarray of shape (n_samples,) or, with ``fh``, a Series indexed by (id and) time.
         """
         fitted = self._state()
-        if fh is None and requests.are_steps(fitted.schema, X):
-            X, fh = None, X
+        fh, X = requests.in_order(fitted.schema, fh, X)
         if fh is None and X is not None:
             request, placed = requests.for_rows(fitted, self._checked(X))
             return placed.spread(fitted.points(request))
@@ -250,6 +248,7 @@ class RecursiveRFForecaster(RegressorMixin, BaseEstimator):
         from sklearn.metrics import r2_score
 
         reader, target = self._state().schema.reader, as_target(y)
+        X = pd.DataFrame(index=target.index) if X is None else X
         if isinstance(X, pd.DataFrame) and not is_plain(X.index):
             pair(X, target, reader.time_col)
         elif not reader.dated and not reader.keys and not is_plain(target.index):
@@ -273,8 +272,8 @@ class RecursiveRFForecaster(RegressorMixin, BaseEstimator):
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Name the columns of the design matrix."""
         fitted = self._state()
-        column_names(self, input_features)
-        return np.array(fitted.plan.design.names(fitted.schema.names()), dtype=object)
+        schema = fitted.schema.renamed(column_names(self, input_features))
+        return np.array(fitted.plan.design.names(schema.names()), dtype=object)
 
     def design_matrix(self) -> pd.DataFrame:
         """Return the features of the history's training rows, indexed by (id and) time.
@@ -295,8 +294,7 @@ class RecursiveRFForecaster(RegressorMixin, BaseEstimator):
     def _checked(self, X: Any) -> pd.DataFrame:
         """Hold X to scikit-learn's rule, but only for the covariates that are read from it."""
         schema = self._fitted.schema
-        X = X.to_frame() if isinstance(X, pd.Series) else X
-        frame = as_frame(X)
+        frame = as_frame(X := requests.as_table(X))
         needed = [c.label for c in schema.covariates if not c.past_only]
         free = set(schema.labels).difference(needed)
         if not is_frame(X) or [label for label in frame.columns if label not in free] != needed:
@@ -305,8 +303,7 @@ class RecursiveRFForecaster(RegressorMixin, BaseEstimator):
 
     def _steps(self, fh: Any, X: Any, width: int = 1) -> tuple[Request, pd.Index]:
         fitted = self._state()
-        if X is None and is_frame(fh):
-            fh, X = None, fh
+        fh, X = requests.in_order(fitted.schema, fh, X)
         if fh is None and X is not None:
             request = requests.for_later_rows(fitted, self._checked(X))
         else:

@@ -113,6 +113,13 @@ class Schema:
         """Tell, for each row of the values, whether it is known only up to the cutoff."""
         return np.array([True, *(c.past_only for c in self.covariates for _ in c.names())])
 
+    def renamed(self, names: list[str]) -> "Schema":
+        """Take another name for each column of X."""
+        new = dict(zip(self.labels, names, strict=True))
+        return replace(
+            self, covariates=tuple(c._replace(name=new[c.label]) for c in self.covariates)
+        )
+
     def names(self) -> list[str]:
         target = "y" if self.target_name is None else str(self.target_name)
         return [target, *(name for covariate in self.covariates for name in covariate.names())]

@@ -18,9 +18,16 @@ from .inputs import Panel, Schema
 _WORKING_COLUMNS = 8  # The arrays that a forecast needs, each with a value for every step.
 
 
+def as_table(X: Any) -> Any:
+    """Make a frame of one covariate, or of times alone. Anything else is left as it is."""
+    if isinstance(X, pd.DatetimeIndex | pd.PeriodIndex | pd.MultiIndex):
+        return pd.DataFrame(index=X)
+    return X.to_frame() if hasattr(X, "to_frame") and not isinstance(X, pd.Index) else X
+
+
 def labelled(schema: Schema, X: Any) -> pd.DataFrame:
     """Read X, whose columns go by name. Without names, on either side, they go by position."""
-    frame = as_frame(X.to_frame() if isinstance(X, pd.Series) else X)
+    frame = as_frame(X := as_table(X))
     if frame.shape[1] and schema.labels and not (_named(frame.columns) and _named(schema.labels)):
         if set(frame.columns) <= set(schema.labels) and is_frame(X):
             return frame
@@ -79,12 +86,13 @@ def index_of(fitted: Fitted, request: Request) -> pd.Index:
     return index
 
 
-def are_steps(schema: Schema, X: Any) -> bool:
-    """Tell whether predict's first argument is ``fh``, as sktime would have it."""
-    if isinstance(X, Integral | range) or hasattr(X, "is_relative"):
-        return True
-    listed = isinstance(X, list | tuple) and all(isinstance(step, Integral) for step in X)
-    return listed and not schema.covariates
+def in_order(schema: Schema, fh: Any, X: Any) -> tuple[Any, Any]:
+    """Take steps and rows in either order: scikit-learn puts X first, and sktime ``fh``."""
+    steps = isinstance(X, Integral | range) or hasattr(X, "is_relative")
+    if isinstance(X, list | tuple) and not schema.covariates:
+        steps = all(isinstance(step, Integral) for step in X)
+    table = is_frame(fh) or getattr(fh, "ndim", 0) == 2
+    return (X, fh) if table or (steps and fh is None) else (fh, X)
 
 
 def for_steps(fitted: Fitted, fh: Any, width: int = 1) -> Request:

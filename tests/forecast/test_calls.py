@@ -70,6 +70,25 @@ def test_dates_are_no_steps():
             model.predict(fh=fh)
 
 
+def test_steps_and_rows_in_either_order(panel):
+    model, _, later = panel
+    assert_series_equal(model.predict([1, 2], later), model.predict(later, [1, 2]))
+    assert_frame_equal(model.predict_quantiles(later, 2), model.predict_quantiles(2, later))
+
+
+def test_dates_alone_are_rows():
+    y = daily(noise(35))
+    model = small().fit(y[:30])
+    assert_array_equal(model.predict(y.index[30:]), model.predict(fh=5))
+    assert model.score(None, y[30:]) == r2_score(y[30:], model.predict(fh=5))
+
+
+def test_feature_names_follow_the_input_features():
+    model = linear(1, past_covariates=[1]).fit(noise(60).reshape(30, 2), noise(30, 1))
+    assert list(model.get_feature_names_out()) == ["y_lag1", "x0", "x1_lag1"]
+    assert list(model.get_feature_names_out(["a", "b"])) == ["y_lag1", "a", "b_lag1"]
+
+
 def test_rows_can_come_first_in_every_call(panel):
     model, X, later = panel
     shuffled = later.sample(frac=1, random_state=0)
