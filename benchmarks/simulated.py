@@ -40,7 +40,7 @@ def threshold(rng):
     y = np.zeros(1000)
     for t in range(1, len(y)):
         y[t] = (0.9 * y[t - 1] + 1.5 if y[t - 1] < 6 else -0.5 * y[t - 1]) + rng.normal(0, 0.3)
-    return pd.Series(y), None, 6
+    return pd.Series(y), None, 3
 
 
 def half_hourly(rng):

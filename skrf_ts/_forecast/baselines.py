@@ -131,3 +131,12 @@ class Smoothers(Baseline):
         self, y: np.ndarray, timeline: Timeline, origins: np.ndarray, residuals: np.ndarray
     ) -> np.ndarray:
         return filter_series(assemble(self.seasons), y, timeline.offsets, origins, residuals)[1]
+
+    def with_and_without(
+        self, y: np.ndarray, timeline: Timeline, origins: np.ndarray, residuals: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Forecast with the residuals and with none, in one pass through the history."""
+        shocks = np.zeros((2 * len(origins), residuals.shape[1]))
+        shocks[::2] = residuals
+        both = self.ahead(y, timeline, np.repeat(origins, 2), shocks)
+        return both[::2], both[1::2]

@@ -67,12 +67,9 @@ class _Account:
         self, model: Model, panel: Panel, parts: Parts, outlook: Outlook, forecast: np.ndarray
     ) -> None:
         timeline, y, origins = panel.timeline, panel.values[0], outlook.origins
-        shocks = np.zeros((2 * len(origins), outlook.horizon))
-        shocks[::2, 0] = 1
-        twice = Smoothers(model.plan.seasons).ahead(
-            parts.adjusted, timeline, np.repeat(origins, 2), shocks
-        )
-        moved = twice[::2] - twice[1::2]
+        shocks, smoothers = np.zeros(forecast.shape), Smoothers(model.plan.seasons)
+        shocks[:, 0] = 1
+        moved = np.subtract(*smoothers.with_and_without(parts.adjusted, timeline, origins, shocks))
         self.series = timeline.locate(origins)[0]
         starts = timeline.offsets[self.series]
         # A whole season, so that the level does not depend on where in it the origin falls.

@@ -30,6 +30,10 @@ class Model:
     effect: Effect | None = None
     learner: Learner | None = None  # None if there was nothing to train on.
     weight: float = 1.0  # The forest's share of the forecast. The smoothers have the rest.
+    early: tuple[float, ...] = ()  # Its shares of the first steps, where they differ.
+
+    def shares(self, horizon: int) -> np.ndarray:
+        return np.append(self.early, np.full(horizon, self.weight))[:horizon]
 
     def covering(self, panel: Panel) -> "Model":
         """Make ready for any series that an update has added."""
@@ -78,10 +82,10 @@ class Model:
         residuals = self.learner.predict(X) if self.learner else 0.0
         expected, scale = self.baseline.past(parts.adjusted, timeline)[:, positions]
         values = expected + scale * residuals
-        if self.weight < 1:
+        if (share := self.shares(1)[0]) < 1:
             if not isinstance(self.baseline, Smoothers):
                 expected = Smoothers(self.plan.seasons).past(parts.adjusted, timeline)[0, positions]
-            values = expected + self.weight * (values - expected)
+            values = expected + share * (values - expected)
         series, ticks = timeline.locate(positions)
         return self.restore(values, self._effect_on(X, series, ticks), series)
 
@@ -89,12 +93,13 @@ class Model:
         """Return (origins, horizon)."""
         residuals, effects = self.recurse(parts, outlook)
         where = parts.adjusted, parts.panel.timeline, outlook.origins
-        # The smoothers answer a shock in proportion, so one pass gives the blend.
-        at_once = isinstance(self.baseline, Smoothers)
-        values = self.baseline.ahead(*where, self.weight * residuals if at_once else residuals)
-        if self.weight < 1 and not at_once:
-            smoothed = Smoothers(self.plan.seasons).ahead(*where, np.zeros_like(values))
-            values = smoothed + self.weight * (values - smoothed)
+        if isinstance(self.baseline, Smoothers):
+            values, alone = self.baseline.with_and_without(*where, residuals)
+        else:
+            values = alone = self.baseline.ahead(*where, residuals)
+            if isinstance(self.baseline, Average):
+                alone = Smoothers(self.plan.seasons).ahead(*where, np.zeros_like(values))
+        values = alone + self.shares(outlook.horizon) * (values - alone)
         return self.restore(values, effects, where[1].locate(outlook.origins)[0][:, None])
 
     def recurse(self, parts: Parts, outlook: Outlook) -> tuple[np.ndarray, np.ndarray]:

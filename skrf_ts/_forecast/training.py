@@ -26,7 +26,7 @@ def fit_model(plan: Plan, panel: Panel, like: Model | None = None) -> tuple[Mode
     if automatic and plan.design.others:
         model = replace(model, effect=fit_effect(plan, panel, plan.lighter(0.25)))
     if automatic and like:
-        model = replace(model, baseline=like.baseline, weight=like.weight)
+        model = replace(model, baseline=like.baseline, weight=like.weight, early=like.early)
     model = model.covering(panel)
     model, parts = (
         _judge(model, panel) if automatic and not like else (model, model.take_apart(panel))
@@ -67,12 +67,15 @@ def _judge(model: Model, panel: Panel) -> tuple[Model, Parts]:
     origins, known = trial.outlook.origins, ~np.isnan(trial.actual)
     model = replace(model, baseline=smoothers, weight=0.0)
     best, chosen = -np.inf, (model, model.take_apart(panel, adjusted))
-    if not known.any():
+    if not known[:, 0].any():
         return chosen
     series = timeline.locate(origins)[0]
     alone = smoothers.ahead(adjusted, timeline, origins, np.zeros(known.shape))
+    held = (timeline.lengths - trial.kept).sum()
     # The errors of one forecast's steps are related, so they count for less than their number.
-    evidence = min(known.sum(), (timeline.lengths - trial.kept).sum()) / horizon**0.5
+    evidence = min(known.sum(), held) / horizon**0.5
+    first = known & (np.arange(known.shape[1]) == 0)
+    spans = (first, min(first.sum(), held) / 2), (known, evidence)
     # The mean cannot follow a trend, so it must win by a clear percent.
     for baseline, handicap in ((smoothers, 0.0), (Average(), _DOUBT + 0.01 * evidence)):
         model = replace(model, baseline=baseline)
@@ -81,21 +84,30 @@ def _judge(model: Model, panel: Panel) -> tuple[Model, Parts]:
         residuals, effects = probe.recurse(parts, trial.outlook)
         own = baseline.ahead(adjusted, timeline, origins, residuals)
         own, without = (model.restore(values, effects, series[:, None]) for values in (own, alone))
-        losses = _losses((trial.actual - without)[known], (own - without)[known], series, known)
-        belief = -evidence * np.log(losses) - _DOUBT * _SHARES - handicap
-        total = np.logaddexp.reduce(belief)
-        if total > best:
-            earned = np.exp(belief - total) @ _SHARES
-            weight = round(float(earned * evidence / (evidence + _HALF_TRUSTED)), 3)
-            best, chosen = total, (replace(model, weight=weight), parts)
+        (near, near_odds), (far, far_odds) = (
+            _earned(_losses(trial.actual - without, own - without, series, cells), worth)
+            for cells, worth in spans
+        )
+        if (odds := near_odds + far_odds - handicap) > best:
+            # What a forest knows of the next step fades as its own forecasts feed it.
+            early = np.linspace(near, far, horizon // 2, endpoint=False).round(3)
+            best, chosen = odds, (replace(model, weight=far, early=tuple(early.tolist())), parts)
     return chosen
+
+
+def _earned(losses: np.ndarray, evidence: float) -> tuple[float, float]:
+    """Give the share that the forest has earned, and the log odds that it helps."""
+    belief = -evidence * np.log(losses) - _DOUBT * _SHARES
+    odds = np.logaddexp.reduce(belief)
+    share = np.exp(belief - odds) @ _SHARES * evidence / (evidence + _HALF_TRUSTED)
+    return round(float(share), 3), odds
 
 
 def _losses(
     errors: np.ndarray, gains: np.ndarray, series: np.ndarray, known: np.ndarray
 ) -> np.ndarray:
     """Give the error at each of the forest's shares, relative to that with none."""
-    series = np.repeat(series, known.sum(axis=1))
+    errors, gains, series = errors[known], gains[known], np.repeat(series, known.sum(axis=1))
     # Each series counts alike, whatever its units. One that the smoothers fit exactly is capped.
     sizes = np.bincount(series, np.abs(errors) + 0.01 * np.abs(gains))
     scales = np.maximum(sizes[series] / np.bincount(series)[series], 1e-300)

@@ -1,0 +1,111 @@
+"""The defaults follow what is there, and stay sane on awkward series."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.dummy import DummyRegressor
+
+from skrf_ts import RecursiveRFForecaster
+
+T = np.arange(130)
+AWKWARD = {
+    "intermittent": lambda rng: rng.poisson(3, 130) * (rng.random(130) < 0.15),
+    "level shift": lambda rng: rng.normal(10, 1, 130) + 30 * (T >= 105),
+    "fall to zero": lambda rng: rng.normal(40, 3, 130) * (T < 100),
+    "late start": lambda rng: rng.normal(40, 3, 130) * (T > 100),
+    "last is an outlier": lambda rng: rng.normal(10, 1, 130) + 200 * (T == 119),
+    "negative": lambda rng: np.cumsum(rng.normal(-0.2, 1, 130)),
+    "explosive": lambda rng: np.exp(0.1 * T + rng.normal(0, 0.05, 130)),
+    "heavy tails": lambda rng: np.exp(rng.normal(0, 2, 130)),
+    "three points": lambda rng: rng.normal(10, 1, 13),
+    "six points": lambda rng: 20 + np.cumsum(rng.normal(0, 1, 16)),
+}
+
+
+def daily(values):
+    return pd.Series(values, pd.date_range("2022-01-03", periods=len(values)), dtype=float)
+
+
+def error(model, y, X, horizon):
+    past, future = (None, None) if X is None else (X[:-horizon], X[-horizon:])
+    forecast = model.fit(y=y[:-horizon], X=past).predict(fh=horizon, X=future)
+    return np.abs(forecast - y[-horizon:]).to_numpy().mean()
+
+
+def without_forest():
+    return RecursiveRFForecaster(estimator=DummyRegressor(strategy="constant", constant=0.0))
+
+
+@pytest.mark.parametrize("kind", AWKWARD)
+def test_never_far_worse_than_naive(kind):
+    ours = naive = 0
+    for seed in range(6):
+        y, model = daily(AWKWARD[kind](np.random.default_rng(seed))), RecursiveRFForecaster()
+        ours += error(model, y, None, 10)
+        naive += np.abs(y[-10:] - y.iloc[-11]).mean() + 0.005 * y.abs().mean()
+        assert np.isfinite(model.predict_interval(fh=10).to_numpy()).all()
+    assert ours < 1.5 * naive
+
+
+@pytest.mark.parametrize("freq", ["D", "MS", "h", "YS"])
+def test_a_line_goes_on(freq):
+    y = pd.Series(np.arange(60.0), pd.date_range("1990-01-01", periods=60, freq=freq))
+    forecast = RecursiveRFForecaster().fit(y).predict(fh=3)
+    np.testing.assert_allclose(forecast, [60, 61, 62], atol=0.05)
+
+
+def test_a_season_is_found_without_dates():
+    y = np.resize([3.0, 9, 4, 1, 6], 105) + np.random.default_rng(0).normal(0, 0.1, 105)
+    forecast = RecursiveRFForecaster().fit(y).predict(fh=5)
+    np.testing.assert_allclose(forecast, [3, 9, 4, 1, 6], atol=0.3)
+
+
+def test_a_longer_cycle_is_found_beside_the_one_given():
+    week = np.outer([1, 1, 1, 1, 1, 0.3, 0.2], [2, 9, 7, 3]).ravel()
+    y = np.tile(week, 12) + np.random.default_rng(0).normal(0, 0.05, 336)
+    forecast = RecursiveRFForecaster(season_length=4).fit(y).predict(fh=28)
+    np.testing.assert_allclose(forecast, week, atol=0.4)
+
+
+def test_the_forest_learns_promotions_that_work_at_weekends():
+    rng, t = np.random.default_rng(0), np.arange(600)
+    promo = rng.random(600) < 0.3
+    y = daily(100 + 60 * promo * (t % 7 >= 5) + rng.normal(0, 2, 600))
+    X = pd.DataFrame({"promo": promo}, y.index)
+    assert error(RecursiveRFForecaster(), y, X, 56) < 0.5 * error(without_forest(), y, X, 56)
+
+
+def test_the_forest_learns_a_bent_effect_of_temperature():
+    rng, t = np.random.default_rng(0), np.arange(800)
+    heat = 15 + 8 * np.sin(t / 58) + rng.normal(0, 4, 800)
+    y = daily(100 + 0.3 * (heat - 16) ** 2 + rng.normal(0, 2, 800))
+    X = pd.DataFrame({"heat": heat}, y.index)
+    assert error(RecursiveRFForecaster(), y, X, 56) < 0.5 * error(without_forest(), y, X, 56)
+
+
+def test_the_forest_learns_a_threshold():
+    rng, y = np.random.default_rng(0), np.zeros((20, 300))
+    for t in range(1, 300):
+        y[:, t] = np.where(y[:, t - 1] < 6, 0.9 * y[:, t - 1] + 1.5, -0.5 * y[:, t - 1])
+        y[:, t] += rng.normal(0, 0.3, 20)
+    past = pd.DataFrame(y[:, :-3]).rename_axis(index="id", columns="step").stack()
+    errors = [
+        np.abs(model.fit(past).predict(fh=3) - y[:, -3:].ravel()).mean()
+        for model in (RecursiveRFForecaster(), without_forest())
+    ]
+    assert errors[0] < 0.7 * errors[1]
+
+
+def test_the_forest_has_little_say_on_noise():
+    y = daily(np.random.default_rng(0).normal(10, 1, 300))
+    ours, alone = (m.fit(y).predict(fh=14) for m in (RecursiveRFForecaster(), without_forest()))
+    assert np.abs(ours - alone).max() < 0.15
+
+
+@pytest.mark.parametrize(
+    ("season_length", "kind", "words"),
+    [([2, 3, 4, 5, 6], ValueError, "limit"), ("weekly", TypeError, "number"), (0, ValueError, "0")],
+)
+def test_bad_season_lengths(season_length, kind, words):
+    with pytest.raises(kind, match=words):
+        RecursiveRFForecaster(season_length=season_length).fit(daily(T))
