@@ -65,6 +65,7 @@ def test_step_and_a_sliding_window():
         ("B", "3B", 3),
         ("W", "14D", 2),
         ("MS", "3MS", 3),
+        ("ME", "1Q", 3),
         ("ME", pd.DateOffset(years=1), 12),
         ("QS", "365D", 4),
     ],

@@ -61,8 +61,10 @@ def window_terms(windows: Any, horizon: int = 1, least: int | None = None) -> li
     """Read ``windows``: sizes of rolling means, or (statistic, size[, season]) tuples."""
     if windows is None:
         return []
-    if not isinstance(windows, Iterable) or (
-        isinstance(windows, tuple) and windows and isinstance(windows[0], str)
+    if (
+        isinstance(windows, str)
+        or not isinstance(windows, Iterable)
+        or (isinstance(windows, tuple) and windows and isinstance(windows[0], str))
     ):
         windows = [windows]
     terms = []

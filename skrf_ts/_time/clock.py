@@ -1,11 +1,12 @@
 """Clocks number the steps of a time grid: times to integer ticks, and back."""
 
-from contextlib import suppress
+import re
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.tseries.frequencies import to_offset
 
 # Instants are counted in microseconds, which reach every year that pandas can hold.
 SECOND = 10**6
@@ -33,12 +34,18 @@ def microseconds(times: pd.DatetimeIndex, wall: bool) -> np.ndarray:
 
 
 def _as_offset(duration: Any, name: str) -> Any:
-    for read in (pd.tseries.frequencies.to_offset, pd.Timedelta):
-        with suppress(ValueError, TypeError):
-            return read(duration)
-    raise ValueError(
-        f"{name}={duration!r} is neither a number of steps nor a duration such as '14D' or '3MS'."
-    )
+    """Read a timedelta, an offset, or text such as "14D", "3M" and "3 days"."""
+    text = duration if isinstance(duration, str) else ""
+    try:
+        if re.fullmatch(r"\d*[MQY]", text):
+            return to_offset(text + "S")
+        if isinstance(duration, np.timedelta64) or re.search("day|hour|minute|second", text):
+            return pd.Timedelta(duration)
+        return to_offset(duration)
+    except (ValueError, TypeError):
+        raise ValueError(
+            f"{name}={duration!r} is neither a number of steps nor a duration like '14D' or '3M'."
+        ) from None
 
 
 @dataclass(frozen=True)

@@ -124,6 +124,8 @@ def _steady_clock(times: pd.DatetimeIndex, wall: np.ndarray, dtype: Any, where: 
     on_wall = times.tz is None or _rank_step(wall) >= _rank_step(utc)
     numbers = wall if on_wall else utc
     if slots := _weekly_slots(wall):
+        # An odd time that recurs, such as a closing time, is part of the pattern.
+        _common_step(wall, times, where, strays=min(0.1, max(0.01, 1.5 / len(wall))))
         return WeekClock(dtype=dtype, slots=slots)
     step = _common_step(numbers, times, where)
     if times.tz and step < DAY and _rank_step(utc) >= step:  # Hours run on when the clocks change.
@@ -136,8 +138,8 @@ def _rank_step(numbers: np.ndarray) -> int:
     return int(np.gcd.reduce(gaps)) if gaps.min() > 0 else 0
 
 
-def _common_step(numbers: np.ndarray, times: pd.Index, where: str) -> int:
-    """Find the longest step that reaches every number, unless a stray one dictates it."""
+def _common_step(numbers: np.ndarray, times: pd.Index, where: str, strays: float = 0.1) -> int:
+    """Find the longest step that reaches every number, unless a small share dictates it."""
     gaps = np.diff(numbers)
     if len(gaps) == 0 or gaps.min() == gaps.max():
         return int(gaps.max(initial=0))
@@ -145,7 +147,7 @@ def _common_step(numbers: np.ndarray, times: pd.Index, where: str) -> int:
     if step < usual and np.mean(gaps == usual) >= 0.5:
         phases = numbers % usual
         stray = phases != np.sort(phases)[len(phases) // 2]
-        if stray.mean() <= 0.1:
+        if 0 < stray.mean() <= strays:
             raise ValueError(
                 f"{where} holds {times[stray][0]}, which is off the regular grid of the other "
                 "times. Correct it, or set freq= to the true frequency."

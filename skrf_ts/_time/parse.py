@@ -56,7 +56,7 @@ def parse_times(
     if is_numeric_dtype(values.dtype) and not is_bool_dtype(values.dtype):
         whole = _whole_numbers(values, where)
         # Unnamed labels are row numbers, even those that reach 200101.
-        return (whole, None) if values.name is None else _unpacked(whole, date_format)
+        return (whole, None) if values.name is None else _unpacked(whole, where, date_format)
     kind = infer_dtype(values)
     if kind == "period":
         return pd.PeriodIndex(values), None
@@ -70,7 +70,7 @@ def parse_times(
         )
     text = values.astype(str).str.strip()
     if text.str.fullmatch(r"-?\d+(\.0*)?").all():
-        return _unpacked(_whole_numbers(pd.Index(pd.to_numeric(text)), where), date_format)
+        return _unpacked(_whole_numbers(pd.Index(pd.to_numeric(text)), where), where, date_format)
     if _UTC_OFFSET.search(text[0]):
         return _dates_with_offsets(text, where, date_format)
     if _QUARTER.fullmatch(text[0]):
@@ -95,7 +95,7 @@ def _whole_numbers(values: pd.Index, where: str) -> pd.Index:
     return pd.Index(numbers.astype(np.int64))
 
 
-def _unpacked(whole: pd.Index, date_format: str | None) -> tuple[pd.Index, str | None]:
+def _unpacked(whole: pd.Index, where: str, date_format: str | None) -> tuple[pd.Index, str | None]:
     """Read numbers such as 20240131 as dates: the jump to 20240201 would be a false gap."""
     first, last = str(whole.min()), str(whole.max())
     if date_format != _COUNTS and len(first) == len(last) and "1900" <= first <= last < "2100":
@@ -107,6 +107,11 @@ def _unpacked(whole: pd.Index, date_format: str | None) -> tuple[pd.Index, str |
             dates = _read(whole.astype(str), layout)
             if not dates.hasnans:
                 return dates, layout
+            if len(first) >= 8 and dates.isna().mean() <= 0.1:
+                raise ValueError(
+                    f"{where} holds {whole[dates.isna()][0]}, which is not a date, though the "
+                    "others are. Correct or remove it."
+                )
     return whole, _COUNTS
 
 

@@ -78,7 +78,7 @@ def _coded(values: pd.Index | pd.Series) -> Coded:
         if index.is_monotonic_increasing and index.is_unique:
             return np.arange(len(index)), index
     codes, distinct = values.factorize()
-    return codes, pd.Index(distinct, name=values.name, tupleize_cols=False)
+    return codes, distinct.rename(values.name)
 
 
 def _level(index: pd.Index, level: int) -> Coded:
@@ -109,9 +109,13 @@ def _find_key(frame: pd.DataFrame, name: Any, role: str) -> Coded:
 def _find_time(frame: pd.DataFrame, time_col: Any) -> tuple[Coded | None, str]:
     """Return the coded times, or None for undated rows, and where they were found."""
     index = frame.index
+    if isinstance(time_col, list):
+        raise TypeError(f"time_col is one column, got {time_col}. Join parts with to_datetime.")
     if time_col is not None:
         where = f"Column {time_col!r}" if time_col in frame.columns else "The index"
         return _find_key(frame, time_col, "time_col"), where
+    if isinstance(index, pd.MultiIndex):
+        _refuse_time_first(index)
     if isinstance(index, pd.MultiIndex | pd.DatetimeIndex | pd.PeriodIndex):
         return _level(index, -1), "The index"
     numbered = index.dtype.kind in "iuf"
@@ -142,6 +146,16 @@ def _find_time(frame: pd.DataFrame, time_col: Any) -> tuple[Coded | None, str]:
             "TimeSeriesWalkForward."
         )
     return _coded(index), "The index"
+
+
+def _refuse_time_first(index: pd.MultiIndex) -> None:
+    """Refuse (date, shop): numbered shops would pass for the time."""
+    dated = (holds_times(level) or _holds_date_text(level) for level in index.levels[::-1])
+    if not next(dated) and any(dated):
+        raise ValueError(
+            f"The index {list(index.names)} has dates, but not in its last level, where the time "
+            "belongs. Reorder it with swaplevel, or name the level with time_col=."
+        )
 
 
 def _starts_with_digit(index: pd.Index) -> bool:

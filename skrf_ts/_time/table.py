@@ -50,6 +50,8 @@ def _from_narwhals(column: Any) -> Any:
     if dtype in (nw.String, nw.Categorical, nw.Enum):
         text = column.cast(nw.String)
         levels = list(dtype.categories if dtype == nw.Enum else text.drop_nulls().unique().sort())
+        if not levels:
+            return np.full(len(column), np.nan)
         codes = text.replace_strict(levels, list(range(len(levels))), return_dtype=nw.Int32)
         return pd.Categorical.from_codes(codes.fill_null(-1).to_numpy(), levels)
     if dtype == nw.Datetime and dtype.time_zone:

@@ -102,6 +102,14 @@ class Timeline:
         numbers = self.ids.get_indexer(stamps.ids)
         if not (new := numbers < 0).any():
             return numbers[stamps.series], self.ids
+        if (
+            depths[0] == 1
+            and (alike := stamps.ids[new].astype(str).isin(self.ids.astype(str))).any()
+        ):
+            raise ValueError(
+                f"Series {stamps.ids[new][alike].tolist()[0]!r} has an id of type "
+                f"{stamps.ids.dtype}, but in fit it was {self.ids.dtype}. Convert the id column."
+            )
         numbers[new] = len(self.ids) + np.arange(new.sum())
         return numbers[stamps.series], self.ids.append(stamps.ids[new]).set_names(self.ids.names)
 

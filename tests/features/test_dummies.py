@@ -160,3 +160,11 @@ def test_bad_input(params, X, message):
 def test_values_that_are_no_levels(value):
     with pytest.raises(TypeError, match=r"'c'.*a string or"):
         DummyCoder().fit(column(["a", value]))
+
+
+def test_an_empty_text_column_passes_through():
+    X = pl.DataFrame({"c": ["a", "b"], "note": pl.Series([None, None], dtype=pl.String)})
+    assert DummyCoder().fit_transform(X).to_dict(as_series=False) == {
+        "c_b": [0, 1],
+        "note": [None, None],
+    }

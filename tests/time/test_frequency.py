@@ -137,6 +137,7 @@ AUTUMN = pd.date_range("2024-10-26", periods=48, freq="h", tz=BERLIN)
         ([pd.Timestamp("1924-01-01"), *days(40)], "1924-01-01 lies"),
         ([*range(1990, 2010), 20100], "20100 lies"),
         ([*days(40), pd.Timestamp("2024-01-20 13:00")], "2024-01-20 13:00:00, which is off"),
+        ([*pd.date_range("2024", periods=700, freq="h"), MINUTES[7]], "00:07:00, which is off"),
         ([*MONTHS, pd.Timestamp("2022-07-02")], "2022-07-02.*off the time grid"),
         ([*pd.date_range("2024", periods=30, freq="7D"), days(3)[2]], "2024-01-03.*off"),
         (MONTHS + pd.to_timedelta(np.arange(30) % 7, "D"), "different days.*to_period"),
@@ -219,3 +220,8 @@ def test_series_may_lie_years_apart():
     X = pd.DataFrame({"id": np.repeat([1, 2], 9), "t": [*days(9, "1990"), *days(9)]})
     forecast = linear(time_col="t", id_col="id").fit(X, np.arange(18.0)).predict(fh=1)
     assert forecast.index.tolist() == [(1, days(10, "1990")[9]), (2, days(10)[9])]
+
+
+def test_a_closing_time_off_the_hour_is_part_of_the_pattern():
+    moments = pd.to_timedelta([*range(8, 20), 19.5], "h")
+    check_continues(pd.bdate_range("2024", periods=20).repeat(13) + np.tile(moments, 20))

@@ -94,6 +94,7 @@ def test_text_dates_are_never_taken_for_row_order(typed, times):
         ([*DAYS.astype(str), "2024-02-30"], "'2024-02-30', which is not a date"),
         ([*DAYS.strftime("%d/%m/%y"), "30/02/24"], "'30/02/24', which is not a date"),
         ([*DAYS[:20].strftime("%d/%m/%Y"), "01/21/2024"], "'01/21/2024'.*not written like"),
+        ([*DAYS.strftime("%Y%m%d").astype(int), 20240235], "20240235, which is not a date"),
         (2000 + np.arange(24) / 4, "2000.25, which is neither"),
         ([True, False], "which is no time"),
         (pd.timedelta_range(0, periods=9), "which is no time"),

@@ -129,3 +129,20 @@ def test_x_and_y_must_be_the_same_rows():
 def test_an_array_with_a_time_column_pairs_with_y_by_position():
     X, y = np.arange(10, 0, -1)[:, None], pd.Series(np.arange(10.0, 0, -1) * 2, list("abcdefghij"))
     assert linear(time_col=0).fit(X, y).predict(fh=1).to_dict() == {11: pytest.approx(22)}
+
+
+def test_time_must_be_the_last_level_or_be_named():
+    X = pd.DataFrame(
+        {"v": range(4)}, pd.MultiIndex.from_product([days(2), [1, 2]], names=["t", "id"])
+    )
+    with pytest.raises(ValueError, match=r"last level.*time_col"):
+        first_lag(X)
+    np.testing.assert_array_equal(first_lag(X, time_col="t"), [np.nan, np.nan, 0, 1])
+    with pytest.raises(TypeError, match="time_col is one column"):
+        first_lag(X, time_col=["t", "id"])
+
+
+def test_an_id_that_changed_type_is_no_new_series():
+    X = pd.DataFrame({"id": [1, 2], "v": 0.0})
+    with pytest.raises(ValueError, match="Series '1' has an id of type"):
+        first_lag(X.astype({"id": str}), X, id_col="id")
