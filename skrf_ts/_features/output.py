@@ -45,7 +45,9 @@ def like_input(
         native = nw.from_native(X, eager_only=True)
         columns = dict(zip(new, np.asfortranarray(made).T, strict=True))
         columns |= {
-            n: native[frame.columns[i]] for n, i in zip(names, sources, strict=True) if i >= 0
+            n: native[frame.columns[i]].to_native()
+            for n, i in zip(names, sources, strict=True)
+            if i >= 0
         }
         backend = nw.get_native_namespace(native)
         return nw.from_dict({name: columns[name] for name in names}, backend=backend).to_native()

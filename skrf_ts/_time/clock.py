@@ -225,7 +225,9 @@ class MonthClock(DateClock):
 
     def _at(self, ticks: np.ndarray) -> np.ndarray:
         months = super()._at(ticks).view("M8[M]")
-        first, following = (m.astype("M8[D]").view(np.int64) for m in (months, months + 1))
+        first, following = (
+            m.astype("M8[D]").view(np.int64) for m in (months, months + np.timedelta64(1, "M"))
+        )
         return np.minimum(first + self.day - 1, following - 1) * DAY + self.time_of_day
 
 

@@ -60,7 +60,7 @@ OTHER = [
 def test_typed_times_are_read_as_parsed_ones(typed, times, time_col):
     count = len(times) - 3
     X = pd.DataFrame({"t": typed, "v": np.arange(len(times), dtype=float)})
-    X = X if time_col else X.set_index("t")
+    X = X if time_col else X[["v"]].set_axis(pd.Index(X["t"], dtype=X["t"].dtype))
     train, later = X.iloc[:count].iloc[::-1], X.iloc[count:]
     model = linear(time_col=time_col).fit(train, train["v"])
     assert model.predict(fh=3).index.tolist() == list(times[count:])
