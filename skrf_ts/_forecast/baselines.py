@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 
 from .._jit import floats, kernel
@@ -47,7 +48,7 @@ class Trend(Baseline):
             known = np.flatnonzero(~np.isnan(values))
             curve, scale = None, 1.0
             if len(known):
-                x = _x(timeline, timeline.first[series] + known)
+                x = self._x(timeline, timeline.first[series] + known)
                 curve = clone(self.template).fit(x, values[known])
                 error = np.abs(values[known] - curve.predict(x)).mean()
                 scale = float(max(error, 1e-9 * np.abs(values[known]).max())) or 1.0
@@ -72,13 +73,15 @@ class Trend(Baseline):
     def _curve(self, timeline: Timeline, series: int, ticks: np.ndarray) -> np.ndarray:
         if self.curves[series] is None:
             return np.full(len(ticks), np.nan)
-        return np.asarray(self.curves[series].predict(_x(timeline, ticks)), float)
+        return np.asarray(self.curves[series].predict(self._x(timeline, ticks)), float)
 
-
-def _x(timeline: Timeline, ticks: np.ndarray) -> np.ndarray:
-    """Whole-number times are used as they are, so that a breakpoint can be a year."""
-    dated = timeline.clock.spacing() is not None
-    return np.asarray(ticks if dated else timeline.clock.times(ticks), float)[:, None]
+    def _x(self, timeline: Timeline, ticks: np.ndarray) -> Any:
+        """Count steps, unless the user's own times are needed: a breakpoint is a year or a date."""
+        if timeline.clock.spacing() is None:
+            return np.asarray(timeline.clock.times(ticks), float)[:, None]
+        if getattr(self.template, "breakpoints", None) is not None:
+            return pd.DataFrame(index=timeline.clock.times(ticks))
+        return ticks.astype(float)[:, None]
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from sklearn.base import clone
 from .._contract import is_auto, one_of, whole_number
 from .._features.calendar import calendar_terms
 from .._features.past import LAG, Term, lag_terms, window_terms
-from .._forest.base import draw_seeds
+from .._forest.base import MAX_TREES, draw_seeds
 from .._forest.estimators import RFRegressor
 from .._time.timeline import Timeline
 from .design import Design
@@ -103,7 +103,7 @@ def _forest(model: Any, rows: float) -> RFRegressor:
     plain = model.baseline is None
     leaf = 1 if plain else max(3, round(rows**0.5 / 12))
     return RFRegressor(
-        whole_number("n_estimators", model.n_estimators),
+        whole_number("n_estimators", model.n_estimators, 1, MAX_TREES),
         max_depth=model.max_depth,
         min_samples_leaf=leaf if is_auto(model.min_samples_leaf) else model.min_samples_leaf,
         max_features=("sqrt" if plain else 0.7)
@@ -111,7 +111,7 @@ def _forest(model: Any, rows: float) -> RFRegressor:
         else model.max_features,
         n_jobs=model.n_jobs,
         random_state=model.random_state,
-        verbose=model.verbose,
+        verbose=0 if model.pooling == "local" else model.verbose,  # Then the bar counts series.
     )
 
 

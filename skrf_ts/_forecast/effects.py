@@ -110,12 +110,13 @@ class Effect:
         return credit / (credit.sum() or 1.0)
 
 
-def fit_effect(plan: Plan, panel: Panel, template: Any) -> Effect:
+def fit_effect(plan: Plan, panel: Panel, template: Any) -> Effect | None:
     """Alternate between the level of what the effect leaves, and the effect of what that leaves."""
     timeline, design = panel.timeline, replace(plan.design, own=())
     season = plan.whole_season(timeline)
     at = _recent_stretches(timeline, plan.max_rows, season)
-    at = at[~np.isnan(panel.values[0, at])]
+    if not len(at := at[~np.isnan(panel.values[0, at])]):
+        return None
     X, (series, ticks) = design.at(panel, at), timeline.locate(at)
     block = int(max(1, min(4 * season, timeline.lengths.max() // 24)))
     means, spreads = _moments(X[:, : len(design.others)])

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from .baselines import Smoothers
+from .baselines import Smoothers, Trend
 from .design import Outlook
 from .inputs import Panel
 from .model import Model, Parts
@@ -137,10 +137,15 @@ def _walk_forward(model: Model, panel: Panel) -> tuple[np.ndarray, _Account, np.
     trial = plan_trial(panel, 0.5, horizon, min(max(400, 16 * count), 40_000))
     if not len(trial.actual):
         return None
-    probe, _ = fit_model(model.plan, panel.cut(np.arange(count), trial.kept), like=model)
-    probe = probe.covering(panel)
-    parts = probe.take_apart(panel)
-    forecast = probe.floor(panel, trial.outlook.origins, probe.forecast(parts, trial.outlook))
+    try:
+        probe, _ = fit_model(model.plan, panel.cut(np.arange(count), trial.kept), like=model)
+        probe = probe.covering(panel)
+        parts = probe.take_apart(panel)
+        forecast = probe.floor(panel, trial.outlook.origins, probe.forecast(parts, trial.outlook))
+    except ValueError:  # A user's estimator or baseline may need more than half of the rows.
+        if model.plan.own_forest and not isinstance(model.baseline, Trend):
+            raise
+        return None
     account, errors = (
         _Account(probe, panel, parts, trial.outlook, forecast),
         trial.actual - forecast,

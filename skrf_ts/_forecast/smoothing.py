@@ -24,6 +24,7 @@ STATE_ROWS = SPARE + _KEPT
 CURRENT, TOTAL = range(2)
 SIZE, RECENT, USUAL, COUNT, NEGATIVE = range(5)
 _NEAR_POWER, _FAR_POWER = 12.0, 5.0  # How sharply votes follow one-step and longer errors.
+_SIMPLICITY = 6.0  # The log odds that a constant gains by being as good as any member.
 _CAP = 20.0  # No single error counts for more than this many typical ones.
 
 
@@ -311,12 +312,19 @@ def _vote(committee: Committee, work: Work, t: int) -> None:
     count = max(work.running[COUNT], 1.0)
     # Far below a likelihood's, so that similar members share the vote. The priors fade instead.
     evidence, belief = (min(count, 400) / 50) ** 0.35, np.sqrt(min(1.0, 240 / count))
-    best, total = -np.inf, 0.0
+    best, total, least = -np.inf, 0.0, np.inf
     for m in range(state.shape[1]):
-        near, far = np.log(state[NEAR, m] + 1e-3), np.log(state[FAR, m] + 1e-3)
+        least = min(least, state[NEAR, m] + 1e-3)
+    for m in range(state.shape[1]):
+        near, far = np.log((state[NEAR, m] + 1e-3) / least), np.log(state[FAR, m] + 1e-3)
         score = belief * members[PRIOR, m] - evidence * (_NEAR_POWER * near + _FAR_POWER * far)
-        barred = (members[LOGGED, m] and work.running[NEGATIVE]) or (t < 3 and members[DRIFT, m])
-        state[VOTE, m] = -np.inf if barred else score
+        # A level that stands still is the simplest account, so it wins when nothing beats it.
+        if members[ALPHA, m] < 0.01 and members[MEMORY, m] == 0 and committee.view_of[m] == 0:
+            score += belief * max(0.0, _SIMPLICITY * min(1.0, count / 60) - count * near)
+        # Two points say only where the series is now, and three make no trend.
+        if (count < 2 and members[ALPHA, m] < 1) or (t < 3 and members[DRIFT, m]):
+            score -= 1000.0
+        state[VOTE, m] = -np.inf if members[LOGGED, m] and work.running[NEGATIVE] else score
         best = max(best, state[VOTE, m])
     for m in range(state.shape[1]):
         state[VOTE, m] = np.exp(state[VOTE, m] - best)

@@ -80,8 +80,13 @@ def _judge(model: Model, panel: Panel) -> tuple[Model, Parts]:
     for baseline, handicap in ((smoothers, 0.0), (Average(), _DOUBT + 0.01 * evidence)):
         model = replace(model, baseline=baseline)
         parts = chosen[1] if baseline is smoothers else model.take_apart(panel, adjusted)
-        probe = model.trained(parts.panel.cut(everyone, trial.kept), plan.lighter(0.2))
-        residuals, effects = probe.recurse(parts, trial.outlook)
+        try:
+            probe = model.trained(parts.panel.cut(everyone, trial.kept), plan.lighter(0.2))
+            residuals, effects = probe.recurse(parts, trial.outlook)
+        except ValueError:  # A user's estimator may need more rows. Then it has earned nothing.
+            if plan.own_forest:
+                raise
+            break
         own = baseline.ahead(adjusted, timeline, origins, residuals)
         own, without = (model.restore(values, effects, series[:, None]) for values in (own, alone))
         (near, near_odds), (far, far_odds) = (

@@ -47,13 +47,10 @@ def series(n, seed=0):
 
 def test_each_member_is_its_textbook_recursion():
     committee, y = assemble(()), series(20)
-    # A member with a drift has no vote for three steps, so it needs company until then.
-    for member in np.flatnonzero(committee.members[5] == 0)[1:]:
-        pair = only(committee, 0, member)
-        pair.members[6, 0] = -1e6
+    for member in np.flatnonzero(committee.members[5] == 0):
         expected = slow_member(y, *committee.members[:5, member], horizon=4)
-        np.testing.assert_allclose(one_step(pair, y)[4:], expected[4:20])
-        np.testing.assert_allclose(ahead(pair, y, [0] * 4), expected[20:])
+        np.testing.assert_allclose(one_step(only(committee, member), y), expected[:20])
+        np.testing.assert_allclose(ahead(only(committee, member), y, [0] * 4), expected[20:])
 
 
 def test_a_logged_member_smooths_the_logarithm():

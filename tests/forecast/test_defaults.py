@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.dummy import DummyRegressor
+from sklearn.neighbors import KNeighborsRegressor
 
-from skrf_ts import RecursiveRFForecaster
+from skrf_ts import PolyBreakpointRegressor, RecursiveRFForecaster
 
 T = np.arange(130)
 AWKWARD = {
@@ -109,3 +110,18 @@ def test_the_forest_has_little_say_on_noise():
 def test_bad_season_lengths(season_length, kind, words):
     with pytest.raises(kind, match=words):
         RecursiveRFForecaster(season_length=season_length).fit(daily(T))
+
+
+@pytest.mark.parametrize("periods", [False, True])
+def test_a_baseline_with_a_late_break_given_as_a_date(periods):
+    y = daily(T + 2 * np.maximum(T - 100, 0))
+    baseline = PolyBreakpointRegressor(1, breakpoints=[str(y.index[100].date())])
+    model = RecursiveRFForecaster(baseline=baseline).fit(y.to_period() if periods else y)
+    np.testing.assert_allclose(model.predict(fh=2), [190, 193])
+    assert np.isfinite(model.predict_interval(fh=2).to_numpy()).all()
+
+
+def test_an_estimator_that_needs_all_of_the_rows():
+    model = RecursiveRFForecaster(2, estimator=KNeighborsRegressor(9)).fit(daily(T[:12]))
+    bounds = model.predict_interval(fh=1).to_numpy()[0]
+    assert bounds[0] <= 12 <= bounds[1]
