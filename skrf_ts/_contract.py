@@ -5,6 +5,8 @@ from functools import wraps
 from numbers import Integral
 from typing import Any, TypeVar, cast
 
+import numpy as np
+
 MAX_CELLS = 1_000_000_000  # 8 GB
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -30,7 +32,7 @@ def atomic(method: Method) -> Method:
 
 def whole_number(name: str, value: Any, least: int = 1, most: int | None = None) -> int:
     """Return the parameter as an int, or say what is wrong with it."""
-    if isinstance(value, bool) or not isinstance(value, Integral):
+    if isinstance(value, bool | np.timedelta64) or not isinstance(value, Integral):
         raise TypeError(f"{name} must be a whole number, got {value!r}.")
     number = int(value)
     if number < least:

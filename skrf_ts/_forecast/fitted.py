@@ -121,8 +121,8 @@ class Fitted:
         if request.placed is not None and request.given is not None and len(request.given) > 1:
             panel = panel.revised(request.placed, request.given)
         for pool, start, items in self._pools_of(panel.timeline.locate(positions)[0]):
-            own = panel.values[:, start : start + pool.panel.values.shape[1]]
-            own = Panel(pool.panel.timeline, np.ascontiguousarray(own))
+            block = panel.values[:, start : start + pool.panel.values.shape[1]]
+            own = Panel(pool.panel.timeline, np.ascontiguousarray(block))
             at = positions[items] - start
             values[items] = pool.model.floor(own, at, pool.model.one_step(own, at))
         return values

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 
 from .._contract import refuse_too_many, whole_number
 from .._time.reader import fingerprints, from_the_start, pair, repeats
@@ -101,10 +102,9 @@ def for_steps(fitted: Fitted, fh: Any, width: int = 1) -> Request:
         raise ValueError("Say what to predict: fh=12 for the next 12 steps, or the rows of X.")
     if not getattr(fh, "is_relative", True) or isinstance(fh, pd.DatetimeIndex | pd.PeriodIndex):
         raise ValueError("fh counts steps. For dates, pass them as the index of X, without fh.")
-    if hasattr(fh, "to_numpy"):
-        fh = fh.to_numpy()
-    if isinstance(fh, Iterable) and not isinstance(fh, str):
-        whole_number("The number of steps in fh", len(fh), 1, MAX_HORIZON)  # type: ignore[arg-type]
+    fh = fh.to_pandas() if hasattr(fh, "is_relative") else fh
+    if is_list_like(fh) and hasattr(fh, "__len__"):
+        whole_number("The number of steps in fh", len(fh), 1, MAX_HORIZON)
         steps = np.unique([whole_number("Each step of fh", h, 1, MAX_HORIZON) for h in fh])
     else:
         steps = np.arange(1, whole_number("fh", fh, 1, MAX_HORIZON) + 1)

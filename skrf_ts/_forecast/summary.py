@@ -36,8 +36,8 @@ def design_matrix(fitted: Fitted) -> pd.DataFrame:
 
 
 def importances(fitted: Fitted) -> np.ndarray:
-    total = sum(_importances(pool.model) for pool in fitted.pools)
-    return total / (np.sum(total) or 1.0)
+    total = np.sum([_importances(pool.model) for pool in fitted.pools], axis=0)
+    return total / (total.sum() or 1.0)
 
 
 def _importances(model: Model) -> np.ndarray:

@@ -57,7 +57,9 @@ def test_the_ways_to_give_steps():
     assert_series_equal(model.predict(fh=np.array([1, 3])), expected.iloc[[0, 2]], check_freq=False)
 
 
-@pytest.mark.parametrize("fh", [None, 0, -1, [], [0, 1], 2.5, "3", True, [[1]]])
+@pytest.mark.parametrize(
+    "fh", [None, 0, -1, [], [0, 1], 2.5, "3", True, [[1]], np.timedelta64(2, "D")]
+)
 def test_bad_steps(fh):
     with pytest.raises((TypeError, ValueError), match="fh"):
         small().fit(noise(30)).predict(fh=fh)
@@ -260,3 +262,10 @@ def test_blank_rows_get_nan():
     table, more = long_table(X, y), long_table(later, actual)
     model = small(**KEYS).fit(table, table.sales)
     assert_array_equal(model.predict(more.reindex(range(-1, 15))), [np.nan, *model.predict(more)])
+
+
+@pytest.mark.parametrize("alpha", [0, 1, np.nan, [], [0.5, -1], "half", None])
+def test_bad_probabilities(panel, alpha):
+    model, _, later = panel
+    with pytest.raises((TypeError, ValueError), match="alpha"):
+        model.predict_quantiles(1, later, alpha)

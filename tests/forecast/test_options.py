@@ -180,3 +180,10 @@ def test_verbose_shows_one_bar_and_changes_nothing(pooling, capsys):
 def test_bad_parameters(options, error, message):
     with pytest.raises(error, match=message):
         small(**options).fit(daily(noise(30)))
+
+
+def test_a_local_series_with_covariates_but_no_value():
+    X, y, later, _ = split(*shops())
+    model = small(pooling="local").fit(X, y.mask(y.index.get_level_values("shop") == "b"))
+    with pytest.warns(UserWarning, match="missing throughout"):
+        assert list(model.predict(later, fh=1).isna()) == [False, True, False]
