@@ -122,6 +122,6 @@ def test_a_baseline_with_a_late_break_given_as_a_date(periods):
 
 
 def test_an_estimator_that_needs_all_of_the_rows():
-    model = RecursiveRFForecaster(2, estimator=KNeighborsRegressor(9)).fit(daily(T[:12]))
+    model = RecursiveRFForecaster(2, estimator=KNeighborsRegressor(8)).fit(daily(T[:12]))
     bounds = model.predict_interval(fh=1).to_numpy()[0]
     assert bounds[0] <= 12 <= bounds[1]
