@@ -17,7 +17,7 @@ from skrf_ts import DummyCoder, LagFeatures, PolyBreakpointRegressor, RecursiveR
 def series(values, index=None):
     return pd.Series(np.arange(len(values)) % 7.0, values if index is None else index)
 
-days = pd.date_range("2024-01-01", periods=50)
+days = pd.date_range("2024-01-01", periods=50, unit="s")
 y, far = series(days), series(pd.DatetimeIndex(["9000-01-01"], dtype="datetime64[s]"))
 many = series(pd.MultiIndex.from_product([range(20_000), days[:5]]))
 long = np.random.default_rng(0).normal(size=300_000)

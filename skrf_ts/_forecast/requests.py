@@ -103,7 +103,7 @@ def for_steps(fitted: Fitted, fh: Any, width: int = 1) -> Request:
     if not getattr(fh, "is_relative", True) or isinstance(fh, pd.DatetimeIndex | pd.PeriodIndex):
         raise ValueError("fh counts steps. For dates, pass them as the index of X, without fh.")
     fh = fh.to_pandas() if hasattr(fh, "is_relative") else fh
-    if is_list_like(fh) and hasattr(fh, "__len__"):
+    if is_list_like(fh) and hasattr(fh, "__len__") and not is_frame(fh):
         whole_number("The number of steps in fh", len(fh), 1, MAX_HORIZON)
         steps = np.unique([whole_number("Each step of fh", h, 1, MAX_HORIZON) for h in fh])
     else:

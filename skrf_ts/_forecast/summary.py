@@ -46,6 +46,10 @@ def _importances(model: Model) -> np.ndarray:
     return model.effect.importances(shares, len(design.own)) if model.effect else shares
 
 
+def _mean(shares: list[float]) -> float:
+    return round(float(np.mean(shares)), 3)
+
+
 def summary(fitted: Fitted) -> pd.Series:
     plan, schema, timeline = fitted.plan, fitted.schema, fitted.panel.timeline
     design, models = plan.design, [pool.model for pool in fitted.pools]
@@ -71,7 +75,8 @@ def summary(fitted: Fitted) -> pd.Series:
         "baseline": baseline,
         "covariates' effect": effect,
         "forest's target": "raw values" if plan.baseline is None else f"distance from {about}",
-        "forest's share": round(float(np.mean([model.weight for model in models])), 3),
+        "forest's share of step 1": _mean([model.shares(1)[0] for model in models]),
+        "forest's share": _mean([model.weight for model in models]),
         "non_negative": floors[plan.non_negative],
         "pooling": "local" if plan.local else "global",
         "max_train_rows": plan.max_rows,
