@@ -5,7 +5,8 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.extending import intrinsic, overload
+
+from ._startup import collector_paused
 
 
 def kernel(*, inline: bool = False) -> Callable[[Any], Any]:
@@ -20,16 +21,22 @@ def kernel(*, inline: bool = False) -> Callable[[Any], Any]:
         "error_model": "numpy",
         "no_cfunc_wrapper": True,
         "no_cpython_wrapper": inline,
+        "forceinline": inline,
         "_nrt": False,
     }
 
     def compile_lazily(function: Any) -> Any:
-        if inline:
-            return numba.njit(forceinline=True, **options)(function)
         try:
-            return numba.njit(cache=True, **options)(function)
+            compiled = numba.njit(cache=not inline, **options)(function)
         except RuntimeError:  # No folder is writable, so each process compiles anew.
-            return numba.njit(**options)(function)
+            compiled = numba.njit(**options)(function)
+        if resolve := getattr(compiled, "get_call_template", None):  # Absent with the JIT off.
+            compiled.compile = collector_paused()(compiled.compile)
+            # numba would compile a kernel again for each constant that another passes to it.
+            compiled.get_call_template = lambda given, named: resolve(
+                tuple(map(numba.types.unliteral, given)), named
+            )
+        return compiled
 
     return compile_lazily
 
@@ -37,21 +44,3 @@ def kernel(*, inline: bool = False) -> Callable[[Any], Any]:
 def floats(values: Any) -> np.ndarray:
     """Give the one layout that kernels take. Any other, read-only too, would compile them again."""
     return np.require(values, np.float64, ["C", "W"])
-
-
-def bit_length(number: int) -> int:
-    """Count the binary digits of a number: one instruction inside a kernel."""
-    return int(number).bit_length()
-
-
-@intrinsic
-def _leading_zeros(_: Any, number: Any) -> Any:
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        return builder.ctlz(arguments[0], context.get_constant(numba.boolean, False))
-
-    return numba.int64(numba.int64), generate
-
-
-@overload(bit_length, jit_options={"forceinline": True})
-def _compiled_bit_length(number):  # type: ignore[no-untyped-def]
-    return lambda number: 64 - _leading_zeros(number)

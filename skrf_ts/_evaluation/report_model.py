@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_array, check_is_fitted
 from .._features.dummies import DummyCoder
 from .._forest.ensemble import predict_trees
 from .._forest.estimators import RFClassifier, RFRegressor
-from .._forest.grow import draw_bootstrap
+from .._forest.tree import draw_bootstrap
 from .._parallel import run_each
 from .._time.table import column_names, is_frame, listed
 

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from .._features.past import Term, fill, term_table
@@ -94,7 +93,7 @@ def usable_rows(template: Any, X: np.ndarray) -> np.ndarray | slice:
 
 
 def _weight_keyword(template: Any) -> str:
-    if isinstance(template, Pipeline):
+    if hasattr(template, "steps"):
         name, last = template.steps[-1]
         return f"{name}__{_weight_keyword(last)}"
     taken = signature(template.fit).parameters.values()

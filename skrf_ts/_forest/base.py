@@ -20,7 +20,7 @@ from sklearn.utils.validation import (
 from .._contract import one_of, whole_number
 from .._jit import floats
 from .ensemble import each_tree, grow_forest, predict_trees, rank_columns
-from .grow import Sample
+from .tree import Sample
 from .walk import Trees
 
 MAX_TREES = 100_000
@@ -143,9 +143,11 @@ class Forest(BaseEstimator):
         min_leaf = _count("min_samples_leaf", self.min_samples_leaf, n_rows, 1)
         min_split = _count("min_samples_split", self.min_samples_split, n_rows, 2)
         depth = 2**40 if self.max_depth is None else whole_number("max_depth", self.max_depth)
+        ranks = rank_columns(X, self.n_jobs)
         sample = Sample(
             X=floats(X),
-            ranks=rank_columns(X, self.n_jobs),
+            ranks=ranks,
+            by_row=ranks.T.copy(),
             y=floats(y),
             # Beside a far larger weight, a tiny one would vanish from the sums.
             weights=self._cumulative if self.bootstrap else np.where(weights > 1e-12, weights, 0),

@@ -8,9 +8,10 @@ from joblib import effective_n_jobs
 
 from .._jit import floats
 from .._parallel import run_each
-from . import grow as growing
-from .grow import NODE, NODES, SHARES, Growth, Sample
-from .split import BINS, SUMS, Node
+from .grow import grow
+from .split import new_node
+from .tree import NODE, NODES, SHARES, Growth, Sample, draw_bootstrap
+from .twig import new_twig
 from .walk import Trees, average, new_lanes
 
 _PAUSE_AFTER = 30_000_000  # Values read by one kernel call: a few tenths of a second.
@@ -61,19 +62,12 @@ def _grow_batch(sample: Sample, seeds: np.ndarray, n_sums: int) -> tuple[Trees, 
         columns=np.empty(n_columns, np.int64),
         nodes=np.empty(2 * leaves, NODE),
         roots=np.empty(len(seeds), np.int64),
-        shares=np.empty((n_sums + leaves if n_sums > 1 else 1, n_sums)),
+        shares=np.zeros((n_sums + leaves if n_sums > 1 else 1, n_sums)),
         gains=np.zeros((len(seeds), n_columns)),
     )
     growth.shares[:n_sums] = np.eye(n_sums)
-    node = Node(
-        weights=np.empty(n_rows),
-        amounts=np.empty(n_rows),
-        keys=np.empty((2, n_rows), np.int32),
-        bins=np.zeros((BINS, SUMS + n_sums)),
-        totals=np.zeros(n_sums),
-        above=np.zeros(n_sums),
-    )
-    while not growing.grow(sample, growth, node, _PAUSE_AFTER):
+    node, twig = new_node(n_rows, n_sums), new_twig(n_columns)
+    while not grow(sample, growth, node, twig, _PAUSE_AFTER):
         pass
     shares = growth.shares[: growth.cursor[SHARES] if n_sums > 1 else 0]
     return Trees(growth.nodes[: growth.cursor[NODES]], growth.roots, shares), growth.gains
@@ -117,5 +111,5 @@ def each_tree(
     """Yield each tree as a forest of one, with the rows that its bootstrap left out."""
     counts = np.empty(n_rows)
     for i, seed in enumerate(seeds):
-        growing.draw_bootstrap(seed, draws, cumulative, counts)
+        draw_bootstrap(seed, draws, cumulative, counts)
         yield trees._replace(roots=trees.roots[i : i + 1]), np.flatnonzero(counts == 0)

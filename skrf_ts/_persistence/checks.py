@@ -26,7 +26,7 @@ from .._forecast.model import Model, Parts
 from .._forecast.seasons import MAX_SEASONS
 from .._forest.base import Forest
 from .._forest.estimators import RFClassifier, RFRegressor
-from .._forest.grow import NODE
+from .._forest.tree import NODE
 from .._forest.walk import Trees
 from .._jit import kernel
 from .._time.timeline import Timeline

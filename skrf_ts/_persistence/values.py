@@ -17,7 +17,7 @@ import pandas as pd
 from numpy.polynomial import Polynomial
 from pandas.api.extensions import ExtensionArray, ExtensionDtype
 
-from .._forest.grow import NODE
+from .._forest.tree import NODE
 
 _FUNCTIONS = "absolute arcsinh cbrt exp exp2 expm1 log log10 log1p log2 negative sinh sqrt square"
 _NUMBER_TYPES = "float16 float32 float64 int8 int16 int32 int64 uint8 uint16 uint32 uint64"

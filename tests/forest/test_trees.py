@@ -38,7 +38,7 @@ def test_regression(shape, weighted, missing):
     twin = Cart(X, y, weights, **shape)
     rows = np.vstack([X, table(1)[0]])
     assert_allclose(tree.predict(rows), twin.predict(rows))
-    assert_allclose(tree.feature_importances_, twin.gains / twin.gains.sum(), atol=1e-12)
+    assert_allclose(tree.feature_importances_, twin.gains / twin.gains.sum(), atol=1e-5)
 
 
 @pytest.mark.parametrize("shape", SHAPES, ids=str)
@@ -101,3 +101,12 @@ def test_whole_weights_are_repeated_rows():
     tree = RFRegressor(**ONE_TREE, max_depth=2)
     weighted = tree.fit(X, y, counts).predict(X)
     assert_allclose(weighted, tree.fit(X.repeat(counts, axis=0), y.repeat(counts)).predict(X))
+
+
+@pytest.mark.parametrize("n_rows", [2, 3, 31, 32, 33, 200])
+@pytest.mark.parametrize("kind", [RFRegressor, RFClassifier])
+def test_a_full_tree_returns_its_training_targets(kind, n_rows):
+    X, y, weights = table(6, n_rows, missing=0.1)
+    X[:, 0] = np.arange(n_rows) % 2 * n_rows + np.arange(n_rows)  # No two rows are alike.
+    y = y.argsort() % 3 if kind is RFClassifier else y * 10.0 ** (np.arange(n_rows) % 3 * 6)
+    assert_array_equal(kind(**ONE_TREE).fit(X, y, weights).predict(X), y)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from skrf_ts import DummyCoder, RFRegressor, load, save
-from skrf_ts._forest.grow import NODE
+from skrf_ts._forest.tree import NODE
 from tests.saved.make import predictions
 
 

@@ -1,0 +1,36 @@
+"""Each vector instruction gives what its numpy definition gives."""
+
+import numba
+import numpy as np
+import pytest
+
+from skrf_ts._forest import lanes as v
+
+
+def arithmetic(a, b, out):
+    x, y = v.load(a), v.load(b)
+    v.store(out, v.pick((x > y) & (x <= 20), x * y - 3, v.filled(a[0]) + y))
+    return v.highest(x), v.bits(x == a[3])
+
+
+def whole_numbers(a, mask, out):
+    x = v.pick(v.flags(mask), v.load(a), -7)
+    v.store(out, v.convert(v.convert((x >> 1) & 14, np.float32) / 3, np.int32))
+    return v.total(x), v.first(mask), v.bit_count(mask), v.bit_length(mask)
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.float32, np.float64])
+def test_arithmetic(dtype):
+    compiled = numba.njit(arithmetic)
+    for a, b in np.random.default_rng(0).integers(-30, 30, (20, 2, v.LANES)).astype(dtype):
+        found, expected = np.empty((2, v.LANES), dtype)
+        assert compiled(a, b, found) == arithmetic(a, b, expected)
+        np.testing.assert_array_equal(found, expected)
+
+
+def test_whole_numbers():
+    compiled, rng = numba.njit(whole_numbers), np.random.default_rng(0)
+    for mask in [1, 2**31, 2**32 - 1, *rng.integers(1, 2**32, 20).tolist()]:
+        a, found, expected = rng.integers(-99, 99, (3, v.LANES), np.int32)
+        assert compiled(a, mask, found) == whole_numbers(a, mask, expected)
+        np.testing.assert_array_equal(found, expected)
