@@ -129,18 +129,19 @@ class DummyCoder(TransformerMixin, BaseEstimator):
         if least is not None and not (isinstance(least, Real) and least > 0):
             raise ValueError(f"min_frequency must be a positive count or share, got {least!r}.")
         check_columns(self, X, frame, reset=True)
+        columns = [column for _, column in frame.items()]
         if self.columns is None:
             keys = [*listed(self.time_col), *listed(self.id_col)]
             coded = [
                 i
-                for i, (label, column) in enumerate(frame.items())
-                if label not in keys and is_categorical(column)
+                for i, column in enumerate(columns)
+                if column.name not in keys and is_categorical(column)
             ]
         else:
             coded = sorted(find_columns(frame, self.columns, "columns"))
         rules = self._references(frame, coded)
         learnt = [
-            learn_levels(frame.iloc[:, i], rules[i], least, self.columns is not None) for i in coded
+            learn_levels(columns[i], rules[i], least, self.columns is not None) for i in coded
         ]
         self._levels = {i: levels for i, (levels, _) in zip(coded, learnt, strict=True)}
         self._labels = list(frame.columns)
@@ -180,7 +181,7 @@ class DummyCoder(TransformerMixin, BaseEstimator):
         names, sources = self._outputs(column_names(self))
         width = sum(levels.width for levels in self._levels.values())
         refuse_too_many(len(frame), width)
-        made, start = np.zeros((width, len(frame))), 0
+        made, start = np.empty((width, len(frame))), 0
         for (i, levels), found in zip(self._levels.items(), groups, strict=True):
             if self.handle_unknown == "error" and (found < 0).any():
                 raise ValueError(

@@ -35,15 +35,9 @@ class Levels:
         return np.append(np.append(self.groups, -1)[places], -1)[codes]
 
     def write(self, groups: np.ndarray, out: np.ndarray, unknown: float = np.nan) -> None:
-        """Write the indicators to out, (width, rows), which holds zeros."""
-        slots = np.arange(len(self.labels) + 1)
-        if self.reference >= 0:
-            slots[self.reference :] -= 1
-            slots[self.reference] = -1
-        slots[-1] = -1
-        slot = slots[groups]
-        rows = np.flatnonzero(slot >= 0)
-        out.reshape(-1)[slot[rows] * len(groups) + rows] = 1.0
+        """Write the indicators to out, (width, rows)."""
+        coded = [group for group in range(len(self.labels)) if group != self.reference]
+        np.equal(groups.astype(np.int16), np.array(coded, np.int16)[:, None], out=out)
         if unknown != 0:
             out[:, groups < 0] = unknown
 
@@ -60,6 +54,8 @@ class Levels:
 def is_categorical(column: pd.Series) -> bool:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return True
+    if len(column) and isinstance(column.array[0], str):  # Spares two passes over the rows.
+        return True
     return not (holds_numbers(column) or holds_times(column) or column.dtype.kind == "m")
 
 
@@ -69,7 +65,9 @@ def factorize(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
         return column.array.codes, column.array.categories
     try:
         plain = isinstance(column.dtype, np.dtype)
-        codes, distinct = pd.factorize(column.to_numpy() if plain else column.array)
+        codes, distinct = pd.factorize(
+            column.to_numpy() if plain else column.array, size_hint=MAX_LEVELS
+        )
     except TypeError as error:
         raise TypeError(
             f"Column {column.name!r}: each argument must be a string or a real number ({error})."

@@ -8,13 +8,13 @@ from numpy import uint64 as unsigned
 
 from .._contract import one_of, refuse_too_many, whole_number
 from .._jit import kernel
+from .._lanes import LANES, bits, filled, load, store
 
 STATISTICS = ("lag", "mean", "sum", "min", "max", "std", "ewm")
 LAG, MEAN, SUM, MIN, MAX, STD, EWM = range(len(STATISTICS))
 MAX_REACH = 1_000_000  # Steps back.
 MAX_TERMS = 10_000  # Lags, or windows, of one column.
 _EWM_SPANS = 5  # Beyond five spans lies less than e^-10 of the weight.
-_BLOCK = 128  # Rows filled together, so that they stay in the cache.
 
 
 class Term(NamedTuple):
@@ -117,19 +117,29 @@ def fill(
     out: np.ndarray,
 ) -> None:
     """Write each row's terms to the first columns of out."""
-    for first in range(0, len(positions), _BLOCK):
-        last = min(first + _BLOCK, len(positions))
+    for first in range(0, len(positions), LANES):
+        last = min(first + LANES, len(positions))
+        run = last - first == LANES
+        for i in range(first + 1, last):
+            run &= positions[unsigned(i)] == positions[unsigned(i - 1)] + 1
         for j in range(len(table)):
             statistic, lag, size, stride = table[j, 0], table[j, 1], table[j, 2], table[j, 3]
             values = columns[table[j, 5]]
-            if statistic == LAG:
-                for i in range(first, last):
-                    at = positions[unsigned(i)] - lag
+            at = positions[first] - lag
+            # Consecutive rows with whole windows are summed side by side, in the same order.
+            if run and statistic <= SUM and at - (size - 1) * stride >= starts[last - 1]:
+                sums = filled(0.0)
+                for back in range(size):
+                    sums = sums + load(values[at - back * stride :][:LANES])
+                if bits(sums == sums) == 2**LANES - 1 and size >= table[j, 4]:
+                    store(out[first:last, j], sums / size if statistic == MEAN else sums)
+                    continue
+            for i in range(first, last):
+                at = positions[unsigned(i)] - lag
+                if statistic == LAG:
                     known = at >= starts[unsigned(i)]
                     out[unsigned(i), j] = values[unsigned(at)] if known else np.nan
-                continue
-            for i in range(first, last):
-                at = positions[i] - lag
+                    continue
                 stop = max(at - size * stride, starts[i] - 1)
                 value, count = _summarise(values, at, stop, stride, statistic, size)
                 out[i, j] = value if count >= table[j, 4] else np.nan

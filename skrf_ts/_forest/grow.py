@@ -4,7 +4,7 @@ import numpy as np
 from numpy import uint64 as unsigned
 
 from .._jit import kernel
-from .lanes import LANES
+from .._lanes import LANES
 from .split import Node, best_cut, bin_shift, sharpen
 from .tree import (
     NAN_LEFT,

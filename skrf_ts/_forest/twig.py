@@ -12,7 +12,7 @@ from numpy import float32, float64, int32
 from numpy import uint64 as unsigned
 
 from .._jit import kernel
-from .lanes import (
+from .._lanes import (
     LANES,
     bit_count,
     bits,

@@ -75,8 +75,16 @@ def _coded(values: pd.Index | pd.Series) -> Coded:
         return np.asarray(array.codes, np.int64), array.categories.rename(values.name)
     if values.dtype.kind in "iM" or isinstance(values.dtype, pd.PeriodDtype):
         index = pd.Index(values)
-        if index.is_monotonic_increasing and index.is_unique:
-            return np.arange(len(index)), index
+        if index.is_monotonic_increasing:  # Runs need no hash table.
+            raw = np.asarray(index) if values.dtype.kind == "i" else index.asi8
+            if (changes := raw[1:] != raw[:-1]).all():
+                return np.arange(len(index)), index
+            starts = np.append(0, np.flatnonzero(changes) + 1)
+            return np.arange(len(starts)).repeat(np.diff(starts, append=len(raw))), index[starts]
+    if isinstance(values.dtype, np.dtype) and values.dtype.kind in "iM":
+        # Keys repeat, and a hash table sized for the rows would not stay in the cache.
+        codes, distinct = pd.factorize(values.to_numpy(), size_hint=1024)
+        return codes, pd.Index(distinct, name=values.name)
     codes, distinct = values.factorize()
     return codes, distinct.rename(values.name)
 
@@ -197,7 +205,8 @@ def _in_use(coded: Coded, rows: np.ndarray) -> Coded:
 
 def _series(parts: list[Coded], rows: np.ndarray) -> tuple[np.ndarray, pd.Index | None]:
     """Number the series in sorted order, so that the order of the rows does not matter."""
-    series, ids = np.zeros(len(rows), np.int64), None
+    if not parts:
+        return np.zeros(len(rows), np.int64), None
     levels: list[pd.Index] = []
     for part in parts:
         codes, values = _in_use(part, rows)
@@ -208,11 +217,11 @@ def _series(parts: list[Coded], rows: np.ndarray) -> tuple[np.ndarray, pd.Index 
         if values.dtype.kind in "OU":
             refuse_padded_twins(values, values.name)
         order, ranked = values.factorize(sort=True)
-        series, ids = series * len(values) + order[codes], ranked.rename(values.name)
-        if levels:
-            series, pairs = pd.factorize(series, sort=True)
-            levels = [*(level[pairs // len(ids)] for level in levels), ids[pairs % len(ids)]]
-            ids = pd.MultiIndex.from_arrays(levels)
-        else:
-            levels = [ids]
+        own, ids = order[codes], ranked.rename(values.name)
+        if not levels:
+            series, levels = own, [ids]
+            continue
+        series, pairs = pd.factorize(series * len(ids) + own, sort=True)
+        levels = [*(level[pairs // len(ids)] for level in levels), ids[pairs % len(ids)]]
+        ids = pd.MultiIndex.from_arrays(levels)
     return series, ids

@@ -4,7 +4,7 @@ import numba
 import numpy as np
 import pytest
 
-from skrf_ts._forest import lanes as v
+from skrf_ts import _lanes as v
 
 
 def arithmetic(a, b, out):

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core.cgutils import get_or_insert_function
+from numba.core.cgutils import get_item_pointer, get_or_insert_function
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 LANES = 32
@@ -84,7 +84,7 @@ def load(array: np.ndarray) -> np.ndarray:
     return array.reshape(LANES).copy()
 
 
-@_compiled(load, lambda array: Vector(array.dtype))
+@_compiled(load, lambda array: Vector(array.dtype) if array.layout == "C" else None)
 def _(context: Any, builder: Any, call: Any, values: Any) -> Any:
     return builder.load(_address(context, builder, values[0], call.args[0]), align=1)
 
@@ -95,7 +95,14 @@ def store(array: np.ndarray, vector: np.ndarray) -> None:
 
 @_compiled(store, lambda array, vector: types.none if array.dtype == vector.dtype else None)
 def _(context: Any, builder: Any, call: Any, values: Any) -> Any:
-    builder.store(values[1], _address(context, builder, values[0], call.args[0]), align=1)
+    kind = call.args[0]
+    if kind.layout == "C":
+        builder.store(values[1], _address(context, builder, values[0], kind), align=1)
+    else:
+        array = context.make_array(kind)(context, builder, values[0])
+        for lane in map(_I64, range(LANES)):
+            cell = get_item_pointer(context, builder, kind, array, [lane])
+            builder.store(builder.extract_element(values[1], lane), cell)
     return context.get_dummy_value()
 
 
