@@ -1,7 +1,7 @@
 """The one numba decorator."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 import numba
 import numpy as np
@@ -9,25 +9,28 @@ import numpy as np
 from ._startup import collector_paused
 
 
-def kernel(*, inline: bool = False) -> Callable[[Any], Any]:
+def kernel(role: Literal["entry", "called", "inline", "pasted"] = "entry") -> Callable[[Any], Any]:
     """Compile a function on first call, without the GIL, and cache it on disk.
 
     Kernels allocate nothing: Python hands them every array. That lets reference counting be
-    compiled out, which halves compile time and makes calls between kernels free. An ``inline``
-    one is only called from other kernels, and is folded into them.
+    compiled out, which halves compile time and makes calls between kernels free.
+
+    Python can call only an "entry". The rest serve other kernels: one is "called", or "inline"
+    once it is compiled, or "pasted" before that, which compiles sooner if it has a single caller.
     """
     options: dict[str, Any] = {
         "nogil": True,
         "error_model": "numpy",
         "no_cfunc_wrapper": True,
-        "no_cpython_wrapper": inline,
-        "forceinline": inline,
+        "no_cpython_wrapper": role != "entry",
+        "forceinline": role == "inline",
+        "inline": "always" if role == "pasted" else "never",
         "_nrt": False,
     }
 
     def compile_lazily(function: Any) -> Any:
         try:
-            compiled = numba.njit(cache=not inline, **options)(function)
+            compiled = numba.njit(cache=role == "entry", **options)(function)
         except RuntimeError:  # No folder is writable, so each process compiles anew.
             compiled = numba.njit(**options)(function)
         if resolve := getattr(compiled, "get_call_template", None):  # Absent with the JIT off.

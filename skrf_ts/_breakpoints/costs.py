@@ -14,7 +14,7 @@ from .._jit import kernel
 _COLLINEAR = 1e-22
 
 
-@kernel(inline=True)
+@kernel("inline")
 def _rotation(
     pivot: float, weight: float, value: float, norm: float
 ) -> tuple[float, float, float, float]:
@@ -27,7 +27,7 @@ def _rotation(
     return grown if usable else pivot, weight * keep, keep, take
 
 
-@kernel(inline=True)
+@kernel("inline")
 def _absorb_everywhere(factor: np.ndarray, work: np.ndarray, n_open: int) -> None:
     """Rotate one row into every open segment. The segment is the last axis, so loops vectorise."""
     last = len(factor) - 1
@@ -50,7 +50,7 @@ def _absorb_everywhere(factor: np.ndarray, work: np.ndarray, n_open: int) -> Non
         weight[i] = 1.0
 
 
-@kernel(inline=True)
+@kernel("inline")
 def _spread_row(
     row: np.ndarray, origins: np.ndarray, factor: np.ndarray, work: np.ndarray, n_open: int
 ) -> None:
@@ -106,7 +106,7 @@ def extend_partitions(
             best[k, end], previous[k, end] = least, where
 
 
-@kernel(inline=True)
+@kernel("inline")
 def _evaluate(
     factor: np.ndarray, terms: np.ndarray, degree: int, row: np.ndarray
 ) -> tuple[float, float]:

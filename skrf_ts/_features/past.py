@@ -145,7 +145,7 @@ def fill(
                 out[i, j] = value if count >= table[j, 4] else np.nan
 
 
-@kernel(inline=True)
+@kernel("pasted")
 def _summarise(
     values: np.ndarray, at: int, stop: int, stride: int, statistic: int, size: int
 ) -> tuple[float, int]:

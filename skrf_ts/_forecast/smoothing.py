@@ -106,13 +106,13 @@ def smooth(
                 due = origin < len(origins) and origins[origin] == at
 
 
-@kernel(inline=True)
+@kernel("inline")
 def _scale(running: np.ndarray) -> float:
     """Mostly the recent errors; the usual ones keep a quiet spell from shrinking it to nothing."""
     return max(0.75 * running[RECENT] + 0.25 * running[USUAL], 1e-9 * running[SIZE])
 
 
-@kernel(inline=True)
+@kernel("pasted")
 def _reset(work: Work) -> None:
     for array in (work.state, work.promised, work.views):
         for i in range(array.shape[0]):
@@ -122,7 +122,7 @@ def _reset(work: Work) -> None:
         work.running[i] = 0.0
 
 
-@kernel(inline=True)
+@kernel("inline")
 def _set_aside(work: Work, back: int) -> None:
     """Copy what a forecast changes out of the way, or back."""
     for row in range(_KEPT):
@@ -135,7 +135,7 @@ def _set_aside(work: Work, back: int) -> None:
                 work.seasons[1 - back, view, k, field] = work.seasons[back, view, k, field]
 
 
-@kernel()
+@kernel("called")
 def _step(committee: Committee, work: Work, t: int, value: float, shock: float) -> float:
     """Forecast step t, then learn from its value or, if that is missing, from the shock."""
     state, running, members = work.state, work.running, committee.members
@@ -172,7 +172,7 @@ def _step(committee: Committee, work: Work, t: int, value: float, shock: float) 
     return forecast
 
 
-@kernel(inline=True)
+@kernel("pasted")
 def _expect_seasons(committee: Committee, work: Work, t: int) -> bool:
     """Advance each view's season to step t. Tells whether a season has just come into use.
 
@@ -201,14 +201,14 @@ def _expect_seasons(committee: Committee, work: Work, t: int) -> bool:
     return restarted
 
 
-@kernel(inline=True)
+@kernel("inline")
 def _cycle_ago(profile: np.ndarray, t: int, period: float, mask: int) -> float:
     whole = int(period)
     near, far = profile[unsigned((t - whole) & mask)], profile[unsigned((t - whole - 1) & mask)]
     return near + (period - whole) * (far - near)
 
 
-@kernel(inline=True)
+@kernel("inline")
 def _learn_seasons(
     committee: Committee, work: Work, t: int, raw: float, log: float, missing: bool
 ) -> None:
@@ -237,7 +237,7 @@ def _learn_seasons(
             value -= held[CURRENT]
 
 
-@kernel(inline=True)
+@kernel("pasted")
 def _coast(
     committee: Committee, work: Work, t: int, shock: float, log_shock: float, restarted: bool
 ) -> None:
@@ -257,7 +257,7 @@ def _coast(
                 state[LEVEL, m], state[EXCESS, m] = last - state[SEASON, m], 0.0
 
 
-@kernel(inline=True)
+@kernel("pasted")
 def _follow(
     committee: Committee, work: Work, t: int, value: float, floored: float, restarted: bool
 ) -> None:
@@ -295,7 +295,7 @@ def _follow(
         )
 
 
-@kernel(inline=True)
+@kernel("inline")
 def _exp(x: float) -> float:
     """Close to exp for the errors that decide a vote, and cheap enough for every member."""
     x = min(max(x, -8.0), 8.0)
@@ -305,7 +305,7 @@ def _exp(x: float) -> float:
     return x * x
 
 
-@kernel()
+@kernel("pasted")
 def _vote(committee: Committee, work: Work, t: int) -> None:
     """Weigh each member by a power of its past errors, which rises with the evidence."""
     state, members = work.state, committee.members

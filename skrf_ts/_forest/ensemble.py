@@ -44,7 +44,9 @@ def grow_forest(
 ) -> tuple[Trees, np.ndarray]:
     """Grow a tree for each seed. Returns them, and their (trees, columns) falls in impurity."""
     workers = effective_n_jobs(n_jobs)
-    per_batch = max(1, min(200_000 // len(sample.y), -(-len(seeds) // workers)))
+    # Rows times trees. With less than the lower bound, handing a batch over costs more than it.
+    work = np.clip(len(sample.y) * -(-len(seeds) // workers), 100_000, 200_000)
+    per_batch = max(1, int(work) // len(sample.y))
     batches = [(sample, seeds[i : i + per_batch], n_sums) for i in range(0, len(seeds), per_batch)]
     grown = run_each(_grow_batch, batches, n_jobs, progress="Trees" if verbose else None)
     return join_trees([trees for trees, _ in grown]), np.concatenate([gains for _, gains in grown])

@@ -62,14 +62,14 @@ def grow(sample: Sample, growth: Growth, node: Node, twig: Twig, budget: int) ->
     return False
 
 
-@kernel(inline=True)
+@kernel("inline")
 def _push(stack: np.ndarray, cursor: np.ndarray, at: int, start: int, end: int, depth: int) -> None:
     top = unsigned(cursor[TOP])
     stack[top, 0], stack[top, 1], stack[top, 2], stack[top, 3] = at, start, end, depth
     cursor[TOP] += 1
 
 
-@kernel(inline=True)
+@kernel("pasted")
 def _plant(sample: Sample, growth: Growth) -> None:
     cursor, counts = growth.cursor, growth.counts
     seed, size = growth.seeds[cursor[TREE]], 0
@@ -87,7 +87,7 @@ def _plant(sample: Sample, growth: Growth) -> None:
     cursor[TREE] += 1
 
 
-@kernel(inline=True)
+@kernel("inline")
 def _gather_targets(y: np.ndarray, counts: np.ndarray, node: Node, rows: np.ndarray) -> float:
     """Lay out the rows' tallies and amounts. Returns the unit of a gain, or 0 if all are alike."""
     classes = node.bins.shape[1] > 2
@@ -106,7 +106,7 @@ def _gather_targets(y: np.ndarray, counts: np.ndarray, node: Node, rows: np.ndar
     return max(step * step / per_weight, 5e-324)
 
 
-@kernel(inline=True)
+@kernel("inline")
 def _gather_keys(ranks: np.ndarray, rows: np.ndarray, keys: np.ndarray) -> tuple[int, int]:
     for i in range(len(rows)):
         keys[i] = ranks[rows[i]]
@@ -116,7 +116,7 @@ def _gather_keys(ranks: np.ndarray, rows: np.ndarray, keys: np.ndarray) -> tuple
     return int(low), int(high)
 
 
-@kernel(inline=True)
+@kernel("inline")
 def _move_missing(keys: np.ndarray, size: int, high: int, right: bool) -> tuple[int, int]:
     """Put NaN's key just beyond one end of the others."""
     low = high
@@ -127,7 +127,7 @@ def _move_missing(keys: np.ndarray, size: int, high: int, right: bool) -> tuple[
     return (low, high + 1) if right else (low - 1, high)
 
 
-@kernel(inline=True)
+@kernel("pasted")
 def _search(
     sample: Sample, growth: Growth, node: Node, rows: np.ndarray
 ) -> tuple[float, int, int, int]:
@@ -158,7 +158,7 @@ def _search(
     return max(best, gain) if best >= 0 else best, trial, 1 - spare, cut
 
 
-@kernel(inline=True)
+@kernel("inline")
 def _partition(
     rows: np.ndarray, keys: np.ndarray, cut: int, target: np.ndarray
 ) -> tuple[int, int, int]:

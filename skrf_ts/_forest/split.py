@@ -42,13 +42,13 @@ def new_node(n_rows: int, n_sums: int) -> Node:
     )
 
 
-@kernel(inline=True)
+@kernel("inline")
 def bin_shift(size: int, low: int, high: int) -> int:
     """Give the logarithm of the bins' width: about a bin for each row, up to the most."""
     return max(0, bit_length(high - low) - min(_BIN_BITS, bit_length(size)))
 
 
-@kernel()
+@kernel("called")
 def best_cut(
     node: Node, slot: int, size: int, low: int, high: int, shift: int, min_leaf: int
 ) -> tuple[float, int]:
@@ -90,7 +90,7 @@ def best_cut(
     return gain, int(_PLACE - (best & _PLACE))
 
 
-@kernel(inline=True)
+@kernel("pasted")
 def sharpen(
     node: Node, slot: int, size: int, low: int, shift: int, last: int, min_leaf: int
 ) -> tuple[float, int]:

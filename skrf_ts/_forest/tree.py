@@ -46,7 +46,7 @@ class Growth(NamedTuple):
     gains: np.ndarray  # (trees, columns)
 
 
-@kernel(inline=True)
+@kernel("inline")
 def _below(state: int, bound: int) -> tuple[int, int]:
     """Advance a 48-bit congruential generator, and draw a whole number below the bound."""
     state = (int(state) * 0x5DEECE66D + 11) & (2**48 - 1)
@@ -70,7 +70,7 @@ def draw_bootstrap(seed: int, draws: int, cumulative: np.ndarray, counts: np.nda
     return state
 
 
-@kernel(inline=True)
+@kernel("inline")
 def draw_column(columns: np.ndarray, drawn: int, state: int) -> tuple[int, int]:
     """Draw one of the columns that this node has not tried."""
     state, skip = _below(state, len(columns) - drawn)
@@ -80,13 +80,13 @@ def draw_column(columns: np.ndarray, drawn: int, state: int) -> tuple[int, int]:
     return state, column
 
 
-@kernel(inline=True)
+@kernel("inline")
 def write_leaf(nodes: np.ndarray, at: int, value: float) -> None:
     leaf = nodes[unsigned(at)]
     leaf["value"], leaf["jump"], leaf["test"] = value, 0, 0
 
 
-@kernel(inline=True)
+@kernel("inline")
 def summarise(
     y: np.ndarray, counts: np.ndarray, rows: np.ndarray, shares: np.ndarray, cursor: np.ndarray
 ) -> float:
@@ -105,7 +105,7 @@ def summarise(
     return float(at)
 
 
-@kernel(inline=True)
+@kernel("inline")
 def write_test(
     X: np.ndarray,
     nodes: np.ndarray,

@@ -72,7 +72,7 @@ def new_twig(n_columns: int) -> Twig:
     )
 
 
-@kernel()
+@kernel("called")
 def grow_twig(
     sample: Sample, growth: Growth, twig: Twig, rows: np.ndarray, at: int, depth: int
 ) -> None:
@@ -112,7 +112,7 @@ def grow_twig(
         write_test(sample.X, growth.nodes, test[0], child, test[1], test[2], test[3], test[4])
 
 
-@kernel(inline=True)
+@kernel("inline")
 def _fill_lanes(sample: Sample, counts: np.ndarray, twig: Twig, rows: np.ndarray) -> float:
     """Copy the rows in. Returns the units of tally for each unit of weight."""
     weight = 0.0
@@ -126,7 +126,7 @@ def _fill_lanes(sample: Sample, counts: np.ndarray, twig: Twig, rows: np.ndarray
     return _FULL_SCALE / weight
 
 
-@kernel(inline=True)
+@kernel("inline")
 def _offer(twig: Twig, nodes: np.ndarray, queued: int, at: int, mask: int, depth: int) -> int:
     """Write a node as a leaf, and queue it too if its targets differ. This needs no branch."""
     value, end = twig.y[first(mask)], unsigned(queued)
@@ -135,7 +135,7 @@ def _offer(twig: Twig, nodes: np.ndarray, queued: int, at: int, mask: int, depth
     return queued + (mask & ~bits(load(twig.y) == value) != 0)
 
 
-@kernel(inline=True)
+@kernel("inline")
 def _part_pair(growth: Growth, twig: Twig, mask: int) -> tuple[float, int, int]:
     """Two rows are parted equally well by any column that varies. Returns as `_search` does."""
     one, other = first(mask), first(mask & mask - 1)
@@ -150,13 +150,13 @@ def _part_pair(growth: Growth, twig: Twig, mask: int) -> tuple[float, int, int]:
     return -1.0, 0, one
 
 
-@kernel(inline=True)
+@kernel("inline")
 def _keys(table: np.ndarray, trial: int) -> np.ndarray:
     keys = load(table[unsigned(trial >> 2)])
     return pick(keys > 0, keys, _TOP * (trial & 1))
 
 
-@kernel(inline=True)
+@kernel("inline")
 def _search(sample: Sample, growth: Growth, twig: Twig, mask: int) -> tuple[float, int, int]:
     """Try random columns. Returns the best gain, its trial, and the lowest lane to go right."""
     inside, size, classes = flags(mask), bit_count(mask), growth.shares.shape[1] > 1
@@ -196,7 +196,7 @@ def _search(sample: Sample, growth: Growth, twig: Twig, mask: int) -> tuple[floa
     return -1.0 if gain < 0 else gain * unit * unit / weight, int(twig.amounts[lane]), lane
 
 
-@kernel(inline=True)
+@kernel("inline")
 def _above(twig: Twig, trial: int, mask: int) -> tuple[np.ndarray, np.ndarray]:
     """Sum, for each lane, the tallies and amounts of the rows whose keys are no lower."""
     keys, own = _keys(twig.keys, trial), twig.keys[unsigned(trial >> 2)]
@@ -210,7 +210,7 @@ def _above(twig: Twig, trial: int, mask: int) -> tuple[np.ndarray, np.ndarray]:
     return right, sums
 
 
-@kernel(inline=True)
+@kernel("inline")
 def _excess(right: np.ndarray, sums: np.ndarray, tally: int, amount: int) -> np.ndarray:
     """Square the difference of the two sides' means, times both of their weights."""
     upper, lower = right >> _COUNT_BITS, (filled(int32(tally)) - right) >> _COUNT_BITS
@@ -219,7 +219,7 @@ def _excess(right: np.ndarray, sums: np.ndarray, tally: int, amount: int) -> np.
     return excess * excess
 
 
-@kernel(inline=True)
+@kernel("inline")
 def _by_class(twig: Twig, trial: int, mask: int, tally: int) -> tuple[np.ndarray, np.ndarray]:
     """Gini impurity is the squared error of each class's indicator, summed."""
     right, gains = _above(twig, trial, mask)[0], filled(float32(0))

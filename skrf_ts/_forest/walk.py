@@ -51,7 +51,7 @@ def average(trees: Trees, X: np.ndarray, out: np.ndarray, lanes: np.ndarray) -> 
             out[row, output] /= n_trees
 
 
-@kernel(inline=True)
+@kernel("pasted")
 def _descend(
     nodes: np.ndarray,
     X: np.ndarray,
