@@ -17,6 +17,9 @@ _TRENDS = {
     False: ((0.0, 0.0, 1.0, -1.0), (0.0, 1.0, 1.0, 3.5), (0.3, 1.0, 0.85, 2.5)),
     True: ((0.0, 0.0, 1.0, -2.0), (0.0, 0.4, 0.99, 3.0)),
 }
+# A bold member, which wins only on strong evidence: a quickly bending trend, or in logs steady
+# compound growth. The level's gain comes first, and the prior last.
+_BOLD = {False: (1.0, 0.6, 1.0, 0.98, 0.0, -1.0), True: (0.65, 0.0, 1.0, 1.0, 0.0, -2.0)}
 # Members that fall back to a slow level: its gain, the share of the excess kept, and the prior.
 _REVERTING = (
     (0.005, 0.0, 2.0),
@@ -60,6 +63,7 @@ def assemble(seasons: tuple[float, ...]) -> Committee:
             for alpha, level_prior in _LEVELS
             for beta, drift, damping, trend_prior in _TRENDS[logged]
         ] + [(alpha, 0.0, 0.0, 1.0, memory, prior) for alpha, memory, prior in _REVERTING]
+        kinds.append(_BOLD[logged])
         for view, (_, _, prior) in enumerate(views):
             members += [(*kind[:5], logged, kind[5] + prior) for kind in kinds]
             view_of += [view + logged * len(views)] * len(kinds)

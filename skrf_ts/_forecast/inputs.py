@@ -144,9 +144,9 @@ def read_panel(
             stacklevel=4,
         )
     past = find_columns(frame, model.past_covariates, "past_covariates")
-    covariates = tuple(
-        _covariate(frame.iloc[:, i], names[i], i in past) for i in others if i not in targets
-    )
+    # A wholly empty column, as a trailing separator leaves, teaches nothing and is not asked for.
+    used = [i for i in others if i not in targets and frame.iloc[:, i].notna().any()]
+    covariates = tuple(_covariate(frame.iloc[:, i], names[i], i in past) for i in used)
     labels = tuple(frame.columns)
     schema = Schema(reader, labels, y.name, tuple(labels[i] for i in targets), covariates)
     given = schema.encode(frame, y)

@@ -18,11 +18,12 @@ def sales(count=10):
 
 @pytest.mark.kernels
 @pytest.mark.parametrize(("horizon", "least"), [(1, None), (1, 1), (4, 2)])
-def test_the_kernel_equals_its_slow_twin(horizon, least):
+@pytest.mark.parametrize("tidy", [False, True])  # Runs of whole windows take another path.
+def test_the_kernel_equals_its_slow_twin(horizon, least, tidy):
     rng = np.random.default_rng(horizon)
     X = pd.DataFrame({"id": np.repeat([0, 1, 2], [90, 2, 70]), "t": np.arange(162) % 90})
-    X["v"] = np.where(rng.random(162) < 0.1, nan, rng.normal(size=162))
-    X = X.sample(frac=0.9, random_state=0)
+    X["v"] = np.where(rng.random(162) < (0.01 if tidy else 0.1), nan, rng.normal(size=162))
+    X = X if tidy else X.sample(frac=0.9, random_state=0)
     windows = [(name, *shape) for name in STATISTICS for shape in [(4, 1), (2, 3)]]
     windows += [("ewm", 1, 1), ("max", 1, 1)]
     lags = LagFeatures(2, windows, None, horizon, "t", "id", min_periods=least, keep_keys=False)

@@ -55,6 +55,19 @@ def test_a_line_goes_on(freq):
     np.testing.assert_allclose(forecast, [60, 61, 62], atol=0.05)
 
 
+def test_steady_compound_growth_goes_on():
+    forecast = RecursiveRFForecaster().fit(1.05 ** T[:80]).predict(fh=12)
+    np.testing.assert_allclose(forecast, 1.05 ** T[80:92], rtol=0.01)
+
+
+def test_a_wholly_empty_column_changes_nothing():
+    y = daily(np.random.default_rng(0).normal(size=50))
+    model = RecursiveRFForecaster().fit(pd.DataFrame({"Unnamed: 3": np.nan}, y.index), y)
+    pd.testing.assert_series_equal(
+        model.predict(fh=3), RecursiveRFForecaster().fit(y).predict(fh=3)
+    )
+
+
 def test_a_season_is_found_without_dates():
     y = np.resize([3.0, 9, 4, 1, 6], 105) + np.random.default_rng(0).normal(0, 0.1, 105)
     forecast = RecursiveRFForecaster().fit(y).predict(fh=5)

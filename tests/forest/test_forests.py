@@ -58,10 +58,10 @@ def test_accuracy_is_within_a_point_of_scikit_learns(name):
 def test_the_seed_alone_decides_the_forest(kind):
     X, y = problem(3000)
     first, second, third, other = (
-        kind(21, n_jobs=n_jobs, random_state=seed).fit(X, thirds(y))
+        kind(80, n_jobs=n_jobs, random_state=seed).fit(X, thirds(y))
         for n_jobs, seed in [(1, 7), (2, 7), (3, 7), (1, 8)]
     )
-    new = problem(20_000, seed=1)[0]
+    new = problem(40_000, seed=1)[0]
     for model in (second, third):
         assert_array_equal(model.predict(new), first.predict(new))
         assert_array_equal(model.feature_importances_, first.feature_importances_)
