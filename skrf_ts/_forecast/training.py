@@ -70,7 +70,6 @@ def _judge(model: Model, panel: Panel) -> tuple[Model, Parts]:
     if not known[:, 0].any():
         return chosen
     series = timeline.locate(origins)[0]
-    alone = smoothers.ahead(adjusted, timeline, origins, np.zeros(known.shape))
     held = (timeline.lengths - trial.kept).sum()
     # The errors of one forecast's steps are related, so they count for less than their number.
     evidence = min(known.sum(), held) / horizon**0.5
@@ -87,7 +86,10 @@ def _judge(model: Model, panel: Panel) -> tuple[Model, Parts]:
             if plan.own_forest:
                 raise
             break
-        own = baseline.ahead(adjusted, timeline, origins, residuals)
+        if baseline is smoothers:
+            own, alone = smoothers.with_and_without(adjusted, timeline, origins, residuals)
+        else:
+            own = baseline.ahead(adjusted, timeline, origins, residuals)
         own, without = (model.restore(values, effects, series[:, None]) for values in (own, alone))
         (near, near_odds), (far, far_odds) = (
             _earned(_losses(trial.actual - without, own - without, series, cells), worth)

@@ -12,8 +12,8 @@ from .._jit import kernel
 # column, plus one if NaN goes right.
 NODE = np.dtype([("value", "f8"), ("jump", "u4"), ("test", "u4")], align=True)
 TREE, TOP, NODES, SHARES, RANDOM = range(5)  # The fields of the cursor.
-# A *trial* is four times a column, plus one of these.
-NO_NAN, NAN_LEFT, NAN_RIGHT = 0, 2, 3
+# A *trial* is four times a column, plus one of these if the node holds NaN there.
+NAN_LEFT, NAN_RIGHT = 2, 3
 
 
 class Sample(NamedTuple):

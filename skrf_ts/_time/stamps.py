@@ -76,7 +76,11 @@ def _coded(values: pd.Index | pd.Series) -> Coded:
     if values.dtype.kind in "iM" or isinstance(values.dtype, pd.PeriodDtype):
         index = pd.Index(values)
         if index.is_monotonic_increasing:  # Runs need no hash table.
-            raw = np.asarray(index) if values.dtype.kind == "i" else index.asi8
+            raw = (
+                index.asi8
+                if isinstance(index, pd.DatetimeIndex | pd.PeriodIndex)
+                else np.asarray(index)
+            )
             if (changes := raw[1:] != raw[:-1]).all():
                 return np.arange(len(index)), index
             starts = np.append(0, np.flatnonzero(changes) + 1)
