@@ -33,15 +33,23 @@ def kernel(role: Literal["entry", "called", "inline", "pasted"] = "entry") -> Ca
             compiled = numba.njit(cache=role == "entry", **options)(function)
         except RuntimeError:  # No folder is writable, so each process compiles anew.
             compiled = numba.njit(**options)(function)
-        if resolve := getattr(compiled, "get_call_template", None):  # Absent with the JIT off.
-            compiled.compile = collector_paused()(compiled.compile)
-            # numba would compile a kernel again for each constant that another passes to it.
-            compiled.get_call_template = lambda given, named: resolve(
-                tuple(map(numba.types.unliteral, given)), named
-            )
-        return compiled
+        return compiled if compiled is function else _start_sooner(compiled)
 
     return compile_lazily
+
+
+def _start_sooner(compiled: Any) -> Any:
+    """Spare a first call three costs. Results depend on none of this."""
+    compiled.compile = collector_paused()(compiled.compile)
+    # numba would compile a kernel again for each constant that another passes to it.
+    resolve = compiled.get_call_template
+    compiled.get_call_template = lambda given, named: resolve(
+        tuple(map(numba.types.unliteral, given)), named
+    )
+    # It would also import its whole compiler to read the cache, which only allocating code needs.
+    if load := getattr(getattr(compiled, "_cache", None), "_load_overload", None):
+        compiled._cache.load_overload = load
+    return compiled
 
 
 def floats(values: Any) -> np.ndarray:

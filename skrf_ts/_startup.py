@@ -14,4 +14,7 @@ def collector_paused() -> Iterator[None]:
         yield
     finally:
         if running:
+            if not gc.get_freeze_count():  # This files them as old, without a scan.
+                gc.freeze()
+                gc.unfreeze()
             gc.enable()

@@ -1,5 +1,6 @@
 """``python -m skrf_ts``, and what importing the package costs and needs."""
 
+import gc
 import os
 import re
 import runpy
@@ -15,6 +16,7 @@ from numpy.testing import assert_allclose
 
 import skrf_ts
 from skrf_ts import RecursiveRFForecaster, RFRegressor
+from skrf_ts._startup import collector_paused
 from skrf_ts.datasets import load_nile
 
 PACKAGE = Path(skrf_ts.__file__).parent
@@ -85,3 +87,14 @@ def test_it_works_where_no_cache_can_be_written(tmp_path):
     assert Path(path).parent.samefile(copy)
     assert float(forecast) == pytest.approx(12)
     assert not list(tmp_path.rglob("*.nb[ci]"))
+
+
+@pytest.mark.parametrize("running", [True, False])
+def test_the_collector_is_left_as_it_was(running):
+    (gc.enable if running else gc.disable)()
+    try:
+        with collector_paused():
+            assert not gc.isenabled()
+        assert gc.isenabled() == running
+    finally:
+        gc.enable()

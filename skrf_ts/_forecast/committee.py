@@ -6,7 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from .._jit import floats
-from .smoothing import STATE_ROWS, Committee, Work, smooth
+from .._time.timeline import runs
+from .smoothing import IDLE, STATE_ROWS, Committee, Work, smooth
 
 # A prior is the logarithm of a member's vote before any evidence.
 # How fast the level follows the data, and the prior.
@@ -33,6 +34,7 @@ _REVERTING = (
 _PROFILES = ((0.01, 0.3), (0.3, 1.0), (0.9, 2.0))
 # The same for the shortest season and the longer ones together.
 _NESTED = ((0.01, 0.1), (0.3, 0.1), (0.01, 0.5), (0.9, 0.3))
+_STEPS_AT_ONCE = 20_000_000  # Of all members together: about a tenth of a second.
 
 
 def _views(seasons: tuple[float, ...]) -> list[tuple[list[float], list[int], float]]:
@@ -99,18 +101,26 @@ def filter_series(
         rings=np.zeros((views, periods, 2, ring)),
         seasons=np.zeros((2, views, periods + 1, 2)),
         views=np.empty((3, views)),
-        running=np.empty(5),
+        running=np.empty(IDLE + 1),
     )
     past = np.full((2, 0 if len(origins) else len(y)), np.nan)
     ahead = np.full(shocks.shape, np.nan)
-    spans = np.column_stack([offsets[:-1], offsets[1:]])
+    starts, ends = offsets[:-1], offsets[1:].copy()
     if len(origins):
         series = np.searchsorted(offsets, origins, side="right") - 1
-        spans[series, 1] = origins + 1
-        spans = spans[np.unique(series)]
+        ends[series] = origins + 1
+        starts, ends = starts[series := np.unique(series)], ends[series]
+    # Short calls let Ctrl-C through, so a long series is cut into spans.
+    longest = _STEPS_AT_ONCE // size
+    counts = (ends - starts - 1) // longest + 1
+    numbers = runs(0 * counts, counts)
+    starts = starts.repeat(counts) + numbers * longest
+    ends = np.minimum(starts + longest, ends.repeat(counts))
+    spans, batch = (
+        np.column_stack([starts, ends, numbers == 0]),
+        np.cumsum(ends - starts) // longest,
+    )
     y, shocks = floats(y), floats(shocks)
-    # Short calls let Ctrl-C through.
-    batch = np.cumsum(spans[:, 1] - spans[:, 0]) * size // 100_000_000
     for low, high in pairwise([0, *(np.flatnonzero(np.diff(batch)) + 1), len(spans)]):
         smooth(committee, work, y, spans[low:high], origins, shocks, past, ahead)
     return past, ahead

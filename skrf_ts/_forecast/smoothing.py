@@ -22,7 +22,7 @@ _KEPT = 3
 STATE_ROWS = SPARE + _KEPT
 # Columns of Work.seasons, then of Work.running.
 CURRENT, TOTAL = range(2)
-SIZE, RECENT, USUAL, COUNT, NEGATIVE = range(5)
+SIZE, RECENT, USUAL, COUNT, NEGATIVE, STEP, UNIT, IDLE = range(8)
 _NEAR_POWER, _FAR_POWER = 12.0, 5.0  # How sharply votes follow one-step and longer errors.
 _SIMPLICITY = 6.0  # The log odds that a constant gains by being as good as any member.
 _CAP = 20.0  # No single error counts for more than this many typical ones.
@@ -65,45 +65,40 @@ def smooth(
 
     past[0] gets each position's one-step forecast, and past[1] the typical size of the errors
     before it. ahead[i] gets the forecast from origin i, on which shocks[i], in typical
-    errors, act as errors would. `spans` has each series' start and end.
+    errors, act as errors would. Each span has a start, an end, and whether it opens a series;
+    otherwise it goes on from the span before.
     """
-    origin = 0
-    for series in range(len(spans)):
-        start, end, idle = spans[series, 0], spans[series, 1], np.nan
-        while origin < len(origins) and origins[origin] < start:
+    origin, running = 0, work.running
+    for span in range(len(spans)):
+        while origin < len(origins) and origins[origin] < spans[span, 0]:
             origin += 1
-        # Leading zeros say that the series has not begun, and would pass for a steep rise.
-        while start < end and not abs(values[start]) > 0:
-            idle = 0.0 if values[start] == 0 else idle
+        if spans[span, 2]:
+            _reset(work)
+        for at in range(spans[span, 0], spans[span, 1]):
+            t, value, scale = int(running[STEP]), values[at], _scale(running)
+            if t == 0:
+                # Leading zeros say that the series has not begun, and would pass for a steep rise.
+                running[UNIT] = abs(value) if abs(value) > 0 else 0.0
+                running[IDLE] = 0.0 if value == 0 else running[IDLE]
+            unit, forecast = running[UNIT], running[IDLE]
+            if unit:
+                running[STEP] += 1
+                expected = _step(committee, work, t, value / unit, 0.0) * unit
+                forecast = expected if t else value if np.isnan(forecast) else forecast
+                # Votes change slowly once a series is long, and cost more than the rest of a step.
+                if t < 32 or t % 8 == 0:
+                    _vote(committee, work, t)
             if past.shape[1]:
-                past[0, start], past[1, start] = idle, idle
-            while origin < len(origins) and origins[origin] == start:
-                for h in range(ahead.shape[1]):
-                    ahead[origin, h] = idle
-                origin += 1
-            start += 1
-        unit = abs(values[min(start, end - 1)])
-        _reset(work)
-        for at in range(start, end):
-            t = at - start
-            scale = _scale(work.running)
-            forecast = _step(committee, work, t, values[at] / unit, 0.0)
-            if past.shape[1]:
-                past[0, at] = forecast * unit if t else values[at] if np.isnan(idle) else idle
-                past[1, at] = scale * unit
-            due = origin < len(origins) and origins[origin] == at
-            # Votes change slowly once a series is long, and cost more than the rest of a step.
-            if t < 32 or t % 8 == 0:
-                _vote(committee, work, t)
-            while due:
+                past[0, at], past[1, at] = forecast, scale * unit if unit else forecast
+            while origin < len(origins) and origins[origin] == at:
                 _set_aside(work, 0)
                 for h in range(ahead.shape[1]):
-                    shock = shocks[origin, h] * _scale(work.running)
-                    forecast = _step(committee, work, t + 1 + h, np.nan, shock)
-                    ahead[origin, h] = (forecast + shock) * unit
+                    if unit:
+                        shock = shocks[origin, h] * _scale(running)
+                        forecast = (_step(committee, work, t + 1 + h, np.nan, shock) + shock) * unit
+                    ahead[origin, h] = forecast
                 _set_aside(work, 1)
                 origin += 1
-                due = origin < len(origins) and origins[origin] == at
 
 
 @kernel("inline")
@@ -119,7 +114,7 @@ def _reset(work: Work) -> None:
             for j in range(array.shape[1]):
                 array[i, j] = 0.0
     for i in range(len(work.running)):
-        work.running[i] = 0.0
+        work.running[i] = np.nan if i == IDLE else 0.0
 
 
 @kernel("inline")

@@ -111,3 +111,11 @@ def test_running_mean():
     running_mean(y, np.array([0, 5, 7]), out)
     np.testing.assert_allclose(out[0], [np.nan, 1, 2, 2, 4, 5, 6])
     np.testing.assert_allclose(out[1], [0, 0, 1 / 2, 1 / 2, 5 / 3, 0, 1 / 2])
+
+
+def test_pausing_within_a_series_changes_nothing(monkeypatch):
+    committee, y = assemble((4.0,)), np.r_[np.nan, np.zeros(6), series(16)]
+    whole = one_step(committee, y), ahead(committee, y, [1, 0])
+    monkeypatch.setattr("skrf_ts._forecast.committee._STEPS_AT_ONCE", 5 * len(committee.view_of))
+    np.testing.assert_array_equal(one_step(committee, y), whole[0])
+    np.testing.assert_array_equal(ahead(committee, y, [1, 0]), whole[1])
