@@ -10,6 +10,7 @@ from .._time.table import WAS_TEXT, holds_numbers, holds_times, refuse_misread, 
 
 MAX_LEVELS = 1_000
 POOLED = "infrequent"
+_BLOCK = 4_096
 
 
 @dataclass(frozen=True)
@@ -64,15 +65,24 @@ def factorize(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return column.array.codes, column.array.categories
     try:
-        plain = isinstance(column.dtype, np.dtype)
-        codes, distinct = pd.factorize(
-            column.to_numpy() if plain else column.array, size_hint=MAX_LEVELS
-        )
+        values = column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
+        in_blocks = column.dtype == object and len(values) > _BLOCK
+        codes, distinct = _factorize_blocks(values) if in_blocks else pd.factorize(values)
     except TypeError as error:
         raise TypeError(
             f"Column {column.name!r}: each argument must be a string or a real number ({error})."
         ) from None
     return codes, pd.Index(distinct, tupleize_cols=False)
+
+
+def _factorize_blocks(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """pandas passes over Python objects three times, and a block stays in the cache meanwhile."""
+    starts = range(0, len(values), _BLOCK)
+    blocks = [pd.factorize(values[start : start + _BLOCK], size_hint=64) for start in starts]
+    numbers, distinct = pd.factorize(np.concatenate([own for _, own in blocks]))
+    tables = np.split(numbers, np.cumsum([len(own) for _, own in blocks[:-1]]))
+    codes = [np.append(table, -1)[own] for table, (own, _) in zip(tables, blocks, strict=True)]
+    return np.concatenate(codes), distinct
 
 
 def vet(column: pd.Series, distinct: pd.Index) -> None:

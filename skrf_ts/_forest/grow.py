@@ -24,7 +24,7 @@ from .tree import (
 from .twig import Twig, grow_twig
 
 _FINENESS = 2.0**22  # The steps into which a node's targets are divided.
-_CACHED_CELLS = 32_000  # A node with fewer ranks than this keeps them all in the cache.
+_CACHED_CELLS = 100_000  # A node with fewer ranks than this keeps them all in the cache.
 
 
 @kernel()

@@ -22,6 +22,8 @@ _NUMBERS = ("floating", "integer", "mixed-integer-float", "decimal", "empty")
 
 def is_frame(X: Any) -> bool:
     """Tell whether X is a data frame of any library."""
+    if isinstance(X, np.ndarray | pd.Series):  # narwhals is slow to say no.
+        return False
     return isinstance(X, pd.DataFrame) or nw.dependencies.is_into_dataframe(X)
 
 

@@ -168,3 +168,10 @@ def test_an_empty_text_column_passes_through():
         "c_b": [0, 1],
         "note": [None, None],
     }
+
+
+def test_a_long_column_whose_levels_come_and_go():
+    values = np.repeat(["c", None, "a", "c", "b", nan], [5000, 5000, 3, 4000, 2000, 1])
+    X = column(values, object)
+    expected = pd.get_dummies(X, dtype=float).mask(X["c"].isna(), axis=0)
+    pd.testing.assert_frame_equal(DummyCoder(reference=None).fit_transform(X), expected)
