@@ -1,4 +1,4 @@
-"""Vectors of 32 numbers that a kernel keeps in registers, since numba's arrays live in memory.
+"""Instructions for kernels: vectors of 32 numbers kept in registers, and a few on single numbers.
 
 Each function is plain numpy, followed by the same thing as LLVM instructions, which compile for
 any processor. Operators take a vector on the left, and keep its type.
@@ -211,3 +211,29 @@ def bit_count(mask: int) -> int:
 @_compiled(bit_count, lambda mask: types.int64, types.int64)
 def _(context: Any, builder: Any, call: Any, values: Any) -> Any:
     return builder.ctpop(values[0])
+
+
+def larger(one: Any, other: Any) -> Any:
+    """Give ``max`` of signed numbers. numba compiles the built-in anew for each pair of types."""
+    return max(one, other)
+
+
+def smaller(one: Any, other: Any) -> Any:
+    return min(one, other)
+
+
+def _define_extreme(function: Any, comparison: str) -> None:
+    type_callable(function)(lambda context: lambda one, other: context.unify_types(one, other))
+
+    @lower_builtin(function, types.Number, types.Number)
+    def _(context: Any, builder: Any, call: Any, values: Any) -> Any:
+        kind = call.return_type
+        one, other = (
+            context.cast(builder, *pair, kind) for pair in zip(values, call.args, strict=True)
+        )
+        compare = builder.fcmp_ordered if isinstance(kind, types.Float) else builder.icmp_signed
+        return builder.select(compare(comparison, other, one), other, one)
+
+
+_define_extreme(larger, ">")
+_define_extreme(smaller, "<")

@@ -16,7 +16,7 @@ from .._features.dummies import DummyCoder
 from .._forest.ensemble import predict_trees
 from .._forest.estimators import RFClassifier, RFRegressor
 from .._forest.tree import draw_bootstrap
-from .._parallel import run_each
+from .._parallel import run_here
 from .._time.table import column_names, is_frame, listed
 
 MAX_SHUFFLED = 2_000  # Out-of-bag rows for each tree, which bounds the cost on large tables.
@@ -163,7 +163,7 @@ class Subject:
             random = np.random.default_rng(seed)
             rows = random.choice(rows, min(len(rows), MAX_SHUFFLED), replace=False)
             tasks += [(tree, matrix, target, rows, members, random)] if len(rows) else []
-        rises = run_each(self._rises, tasks, forest.n_jobs, shared=True)
+        rises = run_here(self._rises, tasks, forest.n_jobs)
         table = pd.DataFrame(index=pd.Index(list(groups), name="feature"))
         table["impurity"] = [forest.feature_importances_[columns].sum() for columns in members]
         table["permutation"] = np.mean(rises, axis=0) if rises else np.nan

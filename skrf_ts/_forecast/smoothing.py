@@ -13,6 +13,7 @@ import numpy as np
 from numpy import uint64 as unsigned
 
 from .._jit import kernel
+from .._lanes import larger, smaller
 
 # Rows of Committee.members.
 ALPHA, BETA, DRIFT, DAMPING, MEMORY, LOGGED, PRIOR, FAR_SLOPE, FAR_EXCESS = range(9)
@@ -104,7 +105,7 @@ def smooth(
 @kernel("inline")
 def _scale(running: np.ndarray) -> float:
     """Mostly the recent errors; the usual ones keep a quiet spell from shrinking it to nothing."""
-    return max(0.75 * running[RECENT] + 0.25 * running[USUAL], 1e-9 * running[SIZE])
+    return larger(0.75 * running[RECENT] + 0.25 * running[USUAL], 1e-9 * running[SIZE])
 
 
 @kernel("pasted")
@@ -143,25 +144,27 @@ def _step(committee: Committee, work: Work, t: int, value: float, shock: float) 
         raw += vote * (1 - members[LOGGED, m])
         logs += vote * members[LOGGED, m]
         log_votes += state[VOTE, m] * members[LOGGED, m]
-    forecast = raw + (log_votes * np.exp(min(logs / log_votes, 300.0)) if log_votes > 1e-30 else 0)
+    forecast = raw + (
+        log_votes * np.exp(smaller(logs / log_votes, 300.0)) if log_votes > 1e-30 else 0
+    )
     missing = np.isnan(value)
     running[NEGATIVE] += value < 0
     if abs(value) > 1e-3 * running[SIZE]:  # A run of zeros must not take the floor down with it.
-        running[SIZE] += max(0.1, 1 / (t + 1)) * (abs(value) - running[SIZE])
+        running[SIZE] += larger(0.1, 1 / (t + 1)) * (abs(value) - running[SIZE])
     # A zero among positive values has no logarithm, so logs see a small share of the level.
     floor = 0.05 * running[SIZE]
     if missing:
         # Against the level at least: a shock in a trough must not multiply the next peak.
-        log_shock = min(max(shock / max(forecast, running[SIZE], floor), -0.5), 0.5)
+        log_shock = smaller(larger(shock / larger(forecast, running[SIZE]), -0.5), 0.5)
         _learn_seasons(committee, work, t, shock, log_shock, True)
         _coast(committee, work, t, shock, log_shock, restarted)
         return forecast
-    floored = max(value, floor)
+    floored = larger(value, floor)
     _learn_seasons(committee, work, t, value, np.log(floored), False)
     if t > 0:
         running[COUNT] += 1
         error, share = abs(value - forecast), 1 / running[COUNT]
-        running[RECENT] += max(committee.scale_gain, share) * (error - running[RECENT])
+        running[RECENT] += larger(committee.scale_gain, share) * (error - running[RECENT])
         running[USUAL] += share * (error - running[USUAL])
     _follow(committee, work, t, value, floored, restarted)
     return forecast
@@ -221,10 +224,10 @@ def _learn_seasons(
             period, width = int(committee.periods[k]), committee.widths[view, k]
             held = work.seasons[0, view, k]
             inputs[unsigned(t & mask)] = value
-            change = (value - inputs[unsigned(max(0, t - width) & mask)]) / width
+            change = (value - inputs[unsigned(larger(0, t - width) & mask)]) / width
             if t > period:
                 prior = _cycle_ago(profile, t, committee.periods[k], mask)
-                gain = max(committee.gains[view, k], 1 / ((t - 1) // period + 1))
+                gain = larger(committee.gains[view, k], 1 / ((t - 1) // period + 1))
                 change = prior + gain * (change - prior)
                 held[TOTAL] -= profile[unsigned((t - period) & mask)]
             held[TOTAL] = held[TOTAL] + change if t else 0.0
@@ -261,10 +264,10 @@ def _follow(
     promised, log = work.promised[t % reach], np.log(floored)
     youngest = work.views[2, 0]
     for view in range(1, work.views.shape[1]):
-        youngest = min(youngest, work.views[2, view])
+        youngest = smaller(youngest, work.views[2, view])
     for m in range(state.shape[1]):
         state[AGE, m] = work.views[2, unsigned(committee.view_of[m])]
-    per_error = 1 / max(_scale(work.running), 1e-300)
+    per_error = 1 / larger(_scale(work.running), 1e-300)
     # A view that has just taken up a season has no fair forecast yet.
     near_counts, far_counts = youngest > 2, youngest > reach + 1
     # The first season changes which gains are best, so the scores start again with it.
@@ -277,12 +280,12 @@ def _follow(
         near, far = trend + members[MEMORY, m] * excess - seen, promised[m] - seen
         near = floored * _exp(near) - value if logged else near
         far = floored * _exp(far) - value if logged else far
-        state[NEAR, m] = fade * state[NEAR, m] + near_counts * min(abs(near) * per_error, _CAP)
-        state[FAR, m] = fade * state[FAR, m] + far_counts * min(abs(far) * per_error, _CAP)
+        state[NEAR, m] = fade * state[NEAR, m] + near_counts * smaller(abs(near) * per_error, _CAP)
+        state[FAR, m] = fade * state[FAR, m] + far_counts * smaller(abs(far) * per_error, _CAP)
         # Early on, each gain is that of a plain mean.
-        moved = trend + max(members[ALPHA, m], 1 / age) * (seen - trend)
+        moved = trend + larger(members[ALPHA, m], 1 / age) * (seen - trend)
         rise = moved - level if age > 4 else seen - level - excess
-        slope += max(members[BETA, m], 1 / max(t, 1)) * (rise - slope)
+        slope += larger(members[BETA, m], 1 / larger(t, 1)) * (rise - slope)
         slope = slope if age > 1 else 0.0
         state[LEVEL, m], state[SLOPE, m], state[EXCESS, m] = moved, slope, seen - moved
         promised[m] = (
@@ -293,7 +296,7 @@ def _follow(
 @kernel("inline")
 def _exp(x: float) -> float:
     """Close to exp for the errors that decide a vote, and cheap enough for every member."""
-    x = min(max(x, -8.0), 8.0)
+    x = smaller(larger(x, -8.0), 8.0)
     x = 1 + x / 8 + x * x / 128
     x *= x
     x *= x
@@ -304,23 +307,23 @@ def _exp(x: float) -> float:
 def _vote(committee: Committee, work: Work, t: int) -> None:
     """Weigh each member by a power of its past errors, which rises with the evidence."""
     state, members = work.state, committee.members
-    count = max(work.running[COUNT], 1.0)
+    count = larger(work.running[COUNT], 1.0)
     # Far below a likelihood's, so that similar members share the vote. The priors fade instead.
-    evidence, belief = (min(count, 400) / 50) ** 0.35, np.sqrt(min(1.0, 240 / count))
+    evidence, belief = (smaller(count, 400) / 50) ** 0.35, np.sqrt(smaller(1.0, 240 / count))
     best, total, least = -np.inf, 0.0, np.inf
     for m in range(state.shape[1]):
-        least = min(least, state[NEAR, m] + 1e-3)
+        least = smaller(least, state[NEAR, m] + 1e-3)
     for m in range(state.shape[1]):
         near, far = np.log((state[NEAR, m] + 1e-3) / least), np.log(state[FAR, m] + 1e-3)
         score = belief * members[PRIOR, m] - evidence * (_NEAR_POWER * near + _FAR_POWER * far)
         # A level that stands still is the simplest account, so it wins when nothing beats it.
         if members[ALPHA, m] < 0.01 and members[MEMORY, m] == 0 and committee.view_of[m] == 0:
-            score += belief * max(0.0, _SIMPLICITY * min(1.0, count / 60) - count * near)
+            score += belief * larger(0.0, _SIMPLICITY * smaller(1.0, count / 60) - count * near)
         # Two points say only where the series is now, and three make no trend.
         if (count < 2 and members[ALPHA, m] < 1) or (t < 3 and members[DRIFT, m]):
             score -= 1000.0
         state[VOTE, m] = -np.inf if members[LOGGED, m] and work.running[NEGATIVE] else score
-        best = max(best, state[VOTE, m])
+        best = larger(best, state[VOTE, m])
     for m in range(state.shape[1]):
         state[VOTE, m] = np.exp(state[VOTE, m] - best)
         total += state[VOTE, m]

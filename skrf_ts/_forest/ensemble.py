@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from joblib import effective_n_jobs
 
 from .._jit import floats
-from .._parallel import run_each
+from .._parallel import run_each, run_here
 from .grow import grow
 from .split import new_node
 from .tree import NODE, NODES, SHARES, Growth, Sample, draw_bootstrap
@@ -15,16 +14,19 @@ from .twig import new_twig
 from .walk import Trees, average, new_lanes
 
 _PAUSE_AFTER = 30_000_000  # Values read by one kernel call: a few tenths of a second.
+# Rows times trees in one task: worth handing over, yet short enough that workers end together.
+_BATCH_ROWS = 100_000
 
 
 def rank_columns(X: np.ndarray, n_jobs: int | None) -> np.ndarray:
     """Rank each column's distinct values from 1, with 0 for NaN. Returns (columns, rows)."""
     width = max(1, 200_000 // len(X))
-    blocks = [(X[:, start : start + width],) for start in range(0, X.shape[1], width)]
-    return np.concatenate(run_each(_rank_block, blocks, n_jobs))
+    ranks, starts = np.empty(X.shape[::-1], np.int32), range(0, X.shape[1], width)
+    run_here(_rank_block, [(X[:, i : i + width], ranks[i : i + width]) for i in starts], n_jobs)
+    return ranks
 
 
-def _rank_block(block: np.ndarray) -> np.ndarray:
+def _rank_block(block: np.ndarray, ranks: np.ndarray) -> None:
     columns = np.ascontiguousarray(block.T)
     missing = np.isnan(columns)
     if missing.any():  # numpy sorts several times faster without NaN.
@@ -34,19 +36,14 @@ def _rank_block(block: np.ndarray) -> np.ndarray:
     rises = np.empty(columns.shape, np.int32)
     rises[:, 0] = ~missing.any(axis=1)
     rises[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
-    ranks = np.empty(columns.size, np.int32)
-    ranks[order] = np.cumsum(rises, axis=1, dtype=np.int32)
-    return ranks.reshape(columns.shape)
+    ranks.reshape(-1)[order] = np.cumsum(rises, axis=1, dtype=np.int32)
 
 
 def grow_forest(
     sample: Sample, seeds: np.ndarray, n_sums: int, n_jobs: int | None, verbose: Any
 ) -> tuple[Trees, np.ndarray]:
     """Grow a tree for each seed. Returns them, and their (trees, columns) falls in impurity."""
-    workers = effective_n_jobs(n_jobs)
-    # Rows times trees. With less than the lower bound, handing a batch over costs more than it.
-    work = np.clip(len(sample.y) * -(-len(seeds) // workers), 100_000, 200_000)
-    per_batch = max(1, int(work) // len(sample.y))
+    per_batch = max(1, _BATCH_ROWS // len(sample.y))
     batches = [(sample, seeds[i : i + per_batch], n_sums) for i in range(0, len(seeds), per_batch)]
     grown = run_each(_grow_batch, batches, n_jobs, progress="Trees" if verbose else None)
     return join_trees([trees for trees, _ in grown]), np.concatenate([gains for _, gains in grown])
@@ -98,7 +95,7 @@ def predict_trees(trees: Trees, X: np.ndarray, n_jobs: int | None = None) -> np.
     if len(X) <= step:
         return _predict_block(trees, X)
     blocks = [(trees, block) for block in np.array_split(X, 2 * -(-len(X) // (2 * step)))]
-    return np.concatenate(run_each(_predict_block, blocks, n_jobs, shared=True))
+    return np.concatenate(run_here(_predict_block, blocks, n_jobs))
 
 
 def _predict_block(trees: Trees, X: np.ndarray) -> np.ndarray:

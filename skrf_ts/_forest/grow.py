@@ -4,7 +4,7 @@ import numpy as np
 from numpy import uint64 as unsigned
 
 from .._jit import kernel
-from .._lanes import LANES
+from .._lanes import LANES, larger, smaller
 from .split import Node, best_cut, bin_shift, sharpen
 from .tree import (
     NAN_LEFT,
@@ -94,7 +94,7 @@ def _gather_targets(y: np.ndarray, counts: np.ndarray, node: Node, rows: np.ndar
     origin, weight, spread = y[rows[0]], 0.0, 0.0
     for i in range(len(rows)):
         node.floats[0, i], node.floats[1, i] = count, step = counts[rows[i]], y[rows[i]] - origin
-        weight, spread = weight + count, max(spread, abs(step))
+        weight, spread = weight + count, larger(spread, abs(step))
     if spread == 0:
         return 0.0
     per_weight, step = 2**30 / weight, 1.0 if classes else spread / _FINENESS
@@ -103,7 +103,7 @@ def _gather_targets(y: np.ndarray, counts: np.ndarray, node: Node, rows: np.ndar
         node.tallies[i] = count << 32 | 1
         amount = node.floats[1, i] + origin if classes else node.floats[1, i] / step * count
         node.amounts[i] = int(amount)
-    return max(step * step / per_weight, 5e-324)
+    return larger(step * step / per_weight, 5e-324)
 
 
 @kernel("inline")
@@ -112,7 +112,7 @@ def _gather_keys(ranks: np.ndarray, rows: np.ndarray, keys: np.ndarray) -> tuple
         keys[i] = ranks[rows[i]]
     low = high = keys[0]
     for i in range(len(rows)):
-        low, high = min(low, keys[i]), max(high, keys[i])
+        low, high = smaller(low, keys[i]), larger(high, keys[i])
     return int(low), int(high)
 
 
@@ -121,7 +121,7 @@ def _move_missing(keys: np.ndarray, size: int, high: int, right: bool) -> tuple[
     """Put NaN's key just beyond one end of the others."""
     low = high
     for i in range(size):
-        low = min(low, int(keys[i]) or high)
+        low = smaller(low, int(keys[i]) or high)
     for i in range(size):
         keys[i] = keys[i] or (high + 1 if right else low - 1)
     return (low, high + 1) if right else (low - 1, high)
@@ -155,7 +155,7 @@ def _search(
     growth.cursor[RANDOM] = state
     trial, low, shift, last = chosen
     gain, cut = sharpen(node, 1 - spare, size, low, shift, last, sample.min_leaf)
-    return max(best, gain) if best >= 0 else best, trial, 1 - spare, cut
+    return larger(best, gain) if best >= 0 else best, trial, 1 - spare, cut
 
 
 @kernel("inline")
@@ -170,6 +170,6 @@ def _partition(
         left += keys[i] < cut
     for i in range(len(rows)):
         tagged = int(keys[i]) << 31 | int(rows[i])
-        below = max(below, tagged if keys[i] < cut else 0)
-        above = min(above, 2**62 if keys[i] < cut else tagged)
+        below = larger(below, tagged if keys[i] < cut else 0)
+        above = smaller(above, 2**62 if keys[i] < cut else tagged)
     return left, below & (2**31 - 1), above & (2**31 - 1)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy import uint64 as unsigned
 
 from .._jit import kernel
-from .._lanes import bit_length
+from .._lanes import bit_length, larger, smaller
 
 _BIN_BITS = 8
 _BINS = 2**_BIN_BITS + 8
@@ -45,7 +45,7 @@ def new_node(n_rows: int, n_sums: int) -> Node:
 @kernel("inline")
 def bin_shift(size: int, low: int, high: int) -> int:
     """Give the logarithm of the bins' width: about a bin for each row, up to the most."""
-    return max(0, bit_length(high - low) - min(_BIN_BITS, bit_length(size)))
+    return larger(0, bit_length(high - low) - smaller(_BIN_BITS, bit_length(size)))
 
 
 @kernel("called")
@@ -55,7 +55,7 @@ def best_cut(
     """Return the gain, or -1 if no cut is allowed, and the last bin to go left."""
     keys, bins, count = node.keys[slot], node.bins[slot], ((high - low) >> shift) + 1
     for i in range(size):
-        node.places[i] = (min(max(keys[i], np.int32(low)), np.int32(high)) - low) >> shift
+        node.places[i] = (smaller(larger(keys[i], np.int32(low)), np.int32(high)) - low) >> shift
     for field in range(len(bins)):
         for b in range(count):
             bins[field, b] = 0
@@ -85,7 +85,7 @@ def best_cut(
         lower, left = bins[0, b] >> 32, bins[0, b] & _COUNT
         gain = node.squares[b] / (float(lower) * float(weight - lower) + 1)
         ranked = (np.float64(gain).view(np.int64) | _PLACE) - b
-        best = max(best, ranked if min(left, size - left) >= min_leaf else np.int64(-1))
+        best = larger(best, ranked if smaller(left, size - left) >= min_leaf else np.int64(-1))
     gain = np.int64(best & ~_PLACE).view(np.float64) / weight if best >= 0 else -1.0
     return gain, int(_PLACE - (best & _PLACE))
 
@@ -102,7 +102,7 @@ def sharpen(
             following += 1
         crowd = (tallies[following] - (tallies[last - 1] if last else 0)) & _COUNT
         start, end = low + (last << shift), low + (following + 1 << shift)
-        finer = bin_shift(max(crowd, 16), start, end - 1)
+        finer = bin_shift(larger(crowd, 16), start, end - 1)
         if crowd <= 2 or finer >= shift:
             break
         low, shift = start - (1 << finer), finer

@@ -23,6 +23,7 @@ from .._lanes import (
     highest,
     load,
     pick,
+    smaller,
     store,
     total,
 )
@@ -145,7 +146,7 @@ def _part_pair(growth: Growth, twig: Twig, mask: int) -> tuple[float, int, int]:
         if key != other_key:
             step = 2.0 if growth.shares.shape[1] > 1 else (twig.y[one] - twig.y[other]) ** 2
             a, b = twig.tallies[one] >> _COUNT_BITS, twig.tallies[other] >> _COUNT_BITS
-            trial = 4 * column + (0 if min(key, other_key) else NAN_LEFT)
+            trial = 4 * column + (0 if smaller(key, other_key) else NAN_LEFT)
             return step * a * b / (a + b), trial, one if key > other_key else other
     return -1.0, 0, one
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy import uint64 as unsigned
 
 from .._jit import kernel
+from .._lanes import larger, smaller
 
 LANES = 256
 
@@ -27,15 +28,15 @@ def new_lanes() -> np.ndarray:
 def average(trees: Trees, X: np.ndarray, out: np.ndarray, lanes: np.ndarray) -> None:
     """Write the trees' mean for each row of X to out, (rows, outputs)."""
     at, rows, walking = lanes[0], lanes[1], lanes[2]
-    n_trees, group = len(trees.roots), max(1, LANES // max(1, len(X)))
+    n_trees, group = len(trees.roots), larger(1, LANES // larger(1, len(X)))
     for row in range(len(X)):
         for output in range(out.shape[1]):
             out[row, output] = 0.0
     for first_tree in range(0, n_trees, group):
         for first_row in range(0, len(X), LANES):
             count = 0
-            for tree in range(first_tree, min(n_trees, first_tree + group)):
-                for row in range(first_row, min(len(X), first_row + LANES)):
+            for tree in range(first_tree, smaller(n_trees, first_tree + group)):
+                for row in range(first_row, smaller(len(X), first_row + LANES)):
                     at[count], rows[count], walking[count] = trees.roots[tree], row, count
                     count += 1
             _descend(trees.nodes, X, at, rows, walking, count)
