@@ -207,7 +207,7 @@ class RecursiveRFForecaster(BaseForecaster):
         # update_predict sets the cutoff itself.
         cutoffs = self._cutoffs + (self._cutoff_tick() - self._cutoffs.max())
         fitted = _as_of(self.forecaster_._fitted, cutoffs, self.n_jobs)
-        refuse_too_many(len(cutoffs) * len(fh), 8)
+        refuse_too_many(len(cutoffs) * len(fh), requests.WORKING_COLUMNS)
         series = fitted.panel.sorted_series()
         if fh.is_relative and fh.to_pandas().dtype.kind == "i":
             ticks = (cutoffs[series, None] + fh.to_numpy()).ravel()

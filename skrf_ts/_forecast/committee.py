@@ -109,17 +109,16 @@ def filter_series(
     if len(origins):
         series = np.searchsorted(offsets, origins, side="right") - 1
         ends[series] = origins + 1
-        starts, ends = starts[series := np.unique(series)], ends[series]
+        series = np.unique(series)
+        starts, ends = starts[series], ends[series]
     # Short calls let Ctrl-C through, so a long series is cut into spans.
     longest = _STEPS_AT_ONCE // size
     counts = (ends - starts - 1) // longest + 1
     numbers = runs(0 * counts, counts)
     starts = starts.repeat(counts) + numbers * longest
     ends = np.minimum(starts + longest, ends.repeat(counts))
-    spans, batch = (
-        np.column_stack([starts, ends, numbers == 0]),
-        np.cumsum(ends - starts) // longest,
-    )
+    spans = np.column_stack([starts, ends, numbers == 0])
+    batch = np.cumsum(ends - starts) // longest
     y, shocks = floats(y), floats(shocks)
     for low, high in pairwise([0, *(np.flatnonzero(np.diff(batch)) + 1), len(spans)]):
         smooth(committee, work, y, spans[low:high], origins, shocks, past, ahead)

@@ -146,10 +146,8 @@ def _walk_forward(model: Model, panel: Panel) -> tuple[np.ndarray, _Account, np.
         if model.plan.own_forest and not isinstance(model.baseline, Trend):
             raise
         return None
-    account, errors = (
-        _Account(probe, panel, parts, trial.outlook, forecast),
-        trial.actual - forecast,
-    )
+    account = _Account(probe, panel, parts, trial.outlook, forecast)
+    errors = trial.actual - forecast
     errors[(account.scales <= 0) | (account.ages < 3)] = np.nan
     if np.isnan(errors).all():
         return None

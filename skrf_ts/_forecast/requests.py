@@ -16,7 +16,7 @@ from .._time.timeline import Placed, Timeline
 from .fitted import MAX_HORIZON, Fitted, Request
 from .inputs import Panel, Schema
 
-_WORKING_COLUMNS = 8  # The arrays that a forecast needs, each with a value for every step.
+WORKING_COLUMNS = 8  # The arrays that a forecast needs, each with a value for every step.
 
 
 def as_table(X: Any) -> Any:
@@ -109,7 +109,7 @@ def for_steps(fitted: Fitted, fh: Any, width: int = 1) -> Request:
     else:
         steps = np.arange(1, whole_number("fh", fh, 1, MAX_HORIZON) + 1)
     last = fitted.panel.timeline.last
-    refuse_too_many(len(last) * int(steps[-1]), max(width, _WORKING_COLUMNS))
+    refuse_too_many(len(last) * int(steps[-1]), max(width, WORKING_COLUMNS))
     series = fitted.panel.sorted_series()
     return Request(np.repeat(series, len(steps)), (last[series, None] + steps).ravel())
 

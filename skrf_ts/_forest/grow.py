@@ -82,7 +82,7 @@ def _plant(sample: Sample, growth: Growth) -> None:
     for column in range(len(growth.columns)):
         growth.columns[column] = column
     growth.roots[cursor[TREE]] = cursor[NODES]
-    _push(growth.stack, cursor, cursor[NODES], cursor[TOP], size, cursor[TOP])
+    _push(growth.stack, cursor, cursor[NODES], 0, size, 0)
     cursor[NODES] += 1
     cursor[TREE] += 1
 

@@ -114,16 +114,14 @@ def write_test(
     trial: int,
     below: int,
     above: int,
-    larger: int,
+    majority: int,
 ) -> None:
     """Cut between two rows. A node that met no NaN sends it to the larger side, 1 for right."""
-    lower, upper = (
-        X[unsigned(below), unsigned(trial >> 2)],
-        X[unsigned(above), unsigned(trial >> 2)],
-    )
+    column = unsigned(trial >> 2)
+    lower, upper = X[unsigned(below), column], X[unsigned(above), column]
     threshold = lower / 2 + upper / 2
     if not threshold < upper:
         threshold = -np.inf if np.isnan(lower) else np.inf if np.isnan(upper) else lower
     node = nodes[unsigned(at)]
     node["value"], node["jump"] = threshold, child - at
-    node["test"] = 2 * (trial >> 2) + (trial & 1 if trial & NAN_LEFT else larger)
+    node["test"] = 2 * (trial >> 2) + (trial & 1 if trial & NAN_LEFT else majority)

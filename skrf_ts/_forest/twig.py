@@ -100,10 +100,10 @@ def grow_twig(
         column, keys = unsigned(trial >> 2), _keys(twig.keys, trial)
         left = mask & bits(keys <= (twig.keys[column, upper] or _TOP) - 1)
         lower = first(left & bits(keys == highest(pick(flags(left), keys, 0))))
-        child, larger = cursor[NODES], int(2 * bit_count(left) < size)
+        child, majority = cursor[NODES], int(2 * bit_count(left) < size)
         cursor[NODES] += 2
         test = twig.tests[unsigned(child - start) >> 1]
-        test[0], test[1], test[2], test[3], test[4] = at, trial, rows[lower], rows[upper], larger
+        test[0], test[1], test[2], test[3], test[4] = at, trial, rows[lower], rows[upper], majority
         growth.gains[unsigned(cursor[TREE] - 1), column] += gain / per_weight
         queued = _offer(twig, growth.nodes, queued, child, left, depth + 1)
         queued = _offer(twig, growth.nodes, queued, child + 1, mask ^ left, depth + 1)
