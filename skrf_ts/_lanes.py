@@ -86,6 +86,7 @@ for _function, _name in {
     operator.rshift: "ashr",
     operator.eq: "==",
     operator.gt: ">",
+    operator.lt: "<",
     operator.le: "<=",
 }.items():
     _define_operator(_function, _name)

@@ -13,6 +13,7 @@ from .._features.calendar import calendar_terms
 from .._features.past import LAG, Term, lag_terms, window_terms
 from .._forest.base import MAX_TREES, draw_seeds
 from .._forest.estimators import RFRegressor
+from .._forest.sweep import MOST_LEAVES
 from .._time.clock import DAY, HOUR, WEEK, YEAR
 from .._time.timeline import Timeline
 from .design import Design, is_continuous
@@ -62,7 +63,10 @@ class Plan:
             # Rows overlap, so a tree loses little by drawing few of them.
             samples = min(n_rows, max(_LEAST_DRAWS, n_rows // 6))
             leaf = max(5, round(samples**0.5 / 3))
-            features = 0.25 if direct else 0.5
+            features = 0.5
+            if direct or self.strategy == "auto":  # Their cuts are random, so all columns compete.
+                features = 1.0
+                leaf = max(leaf, samples // MOST_LEAVES + 1)
         forest = copy(self.template)  # clone and set_params would take a tenth of a small fit.
         forest.n_estimators = int(np.ceil(tree_share * forest.n_estimators))
         forest.max_samples = samples

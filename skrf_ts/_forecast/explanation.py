@@ -7,7 +7,7 @@ import numpy as np
 from .answers import by_row
 from .chunks import Chunk, Request
 from .fitted import Fitted
-from .members.direct import AnchoredForest
+from .members.anchored import AnchoredForest
 from .members.inputs import Inputs
 from .members.years import YEAR_COLUMNS
 from .model import Model

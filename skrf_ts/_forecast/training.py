@@ -12,19 +12,15 @@ from .design import Design
 from .effects.adjustment import Adjustment
 from .effects.borrowing import fit_borrowed_season
 from .effects.effect import Effect, Sources
-from .effects.fitting import fit_effect
+from .effects.fitting import fit_effect, mean_sizes
+from .members.anchored import AnchoredForest, scaled_target
 from .members.baselines import RESIDUAL, Baseline, Projection, Smoothers, Trend
+from .members.boosting import fit_one_stage
 from .members.candidates import Lookback
-from .members.direct import (
-    AnchoredForest,
-    DirectForest,
-    fit_anchored,
-    fit_plain_direct,
-    scaled_target,
-)
+from .members.direct import DirectForest, fit_plain_direct
 from .members.drivers import Drivers
 from .members.inputs import Inputs
-from .members.learner import fit_learner
+from .members.learner import Learner, fit_learner
 from .members.recursive import RecursiveForest, StandardisedRecursion, standardise
 from .model import Model
 from .panel import Panel, Rows, Trace
@@ -180,12 +176,17 @@ def _fit_direct(model: Model, inputs: Inputs, tree_share: float) -> DirectForest
     if not plan.automatic:
         learner = fit_plain_direct(template, inputs, weights)
         return DirectForest(learner, baseline, model.design, horizon)
-    drivers = Drivers.of(model.design, model.adjustment.effect, inputs.trace.panel)
-    evidence = evidence_of(rows)
-    learner, anchor = fit_anchored(
-        baseline.lookback, drivers, template, plan.own_forest, inputs, evidence, weights, horizon
+    panel = inputs.trace.panel
+    blank = AnchoredForest(
+        learner=Learner(template, None, 0),
+        baseline=baseline,
+        design=model.design,
+        max_horizon=horizon,
+        drivers=Drivers.of(model.design, model.adjustment.effect, panel),
+        anchor=np.empty((0, 0)),
+        sizes=mean_sizes(panel),
     )
-    return AnchoredForest(learner, baseline, model.design, horizon, drivers, anchor)
+    return blank.fitted(template, plan.own_forest, inputs, evidence_of(rows), weights)
 
 
 def _fit_recursive(
@@ -202,7 +203,11 @@ def _fit_recursive(
     weights = plan.weights(rows.ticks(timeline))
     terms = model.design.own
     if plan.strategy == "auto":  # The direct forest already reads the smoothers' errors.
-        learner = fit_learner(template, X, standardise(terms, trace, rows, X), weights)
+        scores = standardise(terms, trace, rows, X)
+        if plan.own_forest:
+            learner = Learner(fit_one_stage(template, X, scores, weights), None, len(at))
+        else:
+            learner = fit_learner(template, X, scores, weights)
         return StandardisedRecursion(learner, model.baseline, terms)
     learner = fit_learner(template, X, trace.tracks[RESIDUAL, at], weights)
     return RecursiveForest(learner, model.baseline, terms)

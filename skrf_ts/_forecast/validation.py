@@ -12,7 +12,7 @@ from .distribution.forecast import normal_scores
 from .distribution.leaves import LEVELS, MIDDLE, fit_leaves
 from .distribution.links import fit_links
 from .distribution.spread import Spread, calibrated, sparseness
-from .members.direct import AnchoredForest, scaled_target
+from .members.anchored import AnchoredForest, scaled_target
 from .members.inputs import Inputs
 from .model import Model
 from .sampling import evidence_of

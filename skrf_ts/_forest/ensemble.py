@@ -1,16 +1,19 @@
 """Allocate for the kernels, and spread trees and rows over workers."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from .._jit import floats
 from .._parallel import run_each, run_here
+from .bins import encode
 from .grow import grow
 from .histogram import new_histograms
 from .subtree import new_subtree
+from .sweep import Sweep, average_codes, no_cuts, plan_sweep
 from .tree import CURSOR, MEMBER, MIXED_LEAF, NODE, PENDING, Growth, Training, draw_bootstrap
 from .walk import Trees, average, new_lanes
 
@@ -19,6 +22,7 @@ _PAUSE_AFTER = 30_000_000  # Values read by one kernel call: a few tenths of a s
 _BATCH_ROWS = 100_000
 _BLOCK_WALKS = 3_000_000  # The same, for predicting.
 _CACHED_BYTES = 2_000_000
+_LEAST_SWEPT_ROWS = 64  # Fewer are walked down sooner than the trees are laid out.
 
 
 class GrowthOptions(NamedTuple):
@@ -134,8 +138,7 @@ def _join(parts: list[_GrownBatch]) -> Grown:
     shares = [first_shares[:n_pure]]
     n_nodes = n_mixed_shares = 0
     for part in parts:
-        nodes, roots, own_shares = part.trees
-        roots += n_nodes
+        nodes, _, own_shares = part.trees
         part.mixed_leaves["node"] += n_nodes
         if len(own_shares) > n_pure:
             is_mixed_leaf = (nodes["jump"] == 0) & (nodes["value"] >= n_pure)
@@ -143,13 +146,7 @@ def _join(parts: list[_GrownBatch]) -> Grown:
             shares.append(own_shares[n_pure:])
         n_nodes += len(nodes)
         n_mixed_shares += len(own_shares) - n_pure
-    # As plain words: numpy would copy records field by field.
-    words = np.concatenate([part.trees.nodes.view(np.uint64) for part in parts])
-    trees = Trees(
-        nodes=words.view(NODE),
-        roots=np.concatenate([part.trees.roots for part in parts]),
-        shares=np.concatenate(shares),
-    )
+    trees = join_forests([part.trees for part in parts])._replace(shares=np.concatenate(shares))
     leaf_sizes = np.concatenate([[0], *(part.mixed_leaves["n_members"] for part in parts)])
     members = Members(
         leaves=np.concatenate([part.mixed_leaves["node"] for part in parts]),
@@ -158,6 +155,15 @@ def _join(parts: list[_GrownBatch]) -> Grown:
         weights=np.concatenate([part.members["weight"] for part in parts]),
     )
     return Grown(trees, np.concatenate([part.gains for part in parts]), members)
+
+
+def join_forests(forests: Sequence[Trees]) -> Trees:
+    """Put the trees of several forests together, with the first one's table of shares."""
+    # As plain words: numpy would copy records field by field.
+    words = np.concatenate([forest.nodes.view(np.uint64) for forest in forests])
+    starts = np.cumsum([0, *(len(forest.nodes) for forest in forests[:-1])])
+    roots = [forest.roots + start for forest, start in zip(forests, starts, strict=True)]
+    return Trees(words.view(NODE), np.concatenate(roots), forests[0].shares)
 
 
 def fill_by_blocks(
@@ -181,8 +187,14 @@ def fill_by_blocks(
 def predict_trees(trees: Trees, X: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
     """Average the trees over the rows of a float64 array. Returns (rows, outputs)."""
     means = np.empty((len(X), trees.shares.shape[1]))
-    fill_by_blocks(_fill_means, trees, X, means, n_jobs)
+    sweep = plan_sweep(trees, no_cuts(X.shape[1])) if len(X) >= _LEAST_SWEPT_ROWS else None
+    fill = _fill_means if sweep is None else partial(_sweep_means, sweep)
+    fill_by_blocks(fill, trees, X, means, n_jobs)
     return means
+
+
+def _sweep_means(sweep: Sweep, trees: Trees, X: np.ndarray, out: np.ndarray) -> None:
+    average_codes(trees, sweep, encode(X, sweep.cuts), out)
 
 
 def _fill_means(trees: Trees, X: np.ndarray, out: np.ndarray) -> None:

@@ -19,7 +19,7 @@ from .. import __version__
 from .graph import Encoder, decode
 
 FORMAT = "skrf_ts model"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _CHUNK = 1 << 18  # Stays in the cache between being read, summed and copied.
 
 

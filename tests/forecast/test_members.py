@@ -112,7 +112,8 @@ def test_a_rows_quantiles_are_the_mean_of_its_leaves():
     weights = np.exp(noise(300, 2))
     forest = RFRegressor(4, min_samples_leaf=20).fit(X, np.abs(y))
     leaves = forest.apply(X)
-    found = predict_trees(tabulate(forest.trees_, X, y, 2 * y, weights), X[:5])
+    places = leaves + forest.trees_.roots
+    found = predict_trees(tabulate(forest.trees_, places, y, 2 * y, weights), X[:5])
     for row, values in enumerate(found):
         groups = (leaves == leaves[row]).T
         quantiles = [np.quantile(y[group], LEVELS, method="weibull") for group in groups]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..._forest.estimators import RFRegressor
-from ..._forest.leaves import apply_trees
+from ..._forest.extra import CodedTable, TreeSizes
+from ..._forest.parameters import draw_seeds
 from ..._forest.walk import Trees
 from ..members import candidates
 from ..members.drivers import effect_size
@@ -14,7 +14,8 @@ LEVELS = np.array([0.025, 0.1, 0.3, 0.5, 0.7, 0.9, 0.975])  # Where the quantile
 MIDDLE = len(LEVELS) // 2
 _ESTIMATED = 3  # Level, slope and scale.
 _TREES = 20
-_COLUMN_SHARE = 0.3
+_COLUMN_SHARE = 1.0
+LF = 1.2
 _DRAWS_SHARE = 0.2  # Of the rows, for each tree. Rows overlap, so few draws lose little.
 _LEAST_DRAWS = 2500
 _LEAST_LEAF = 25  # Fewer errors cannot show a 90% quantile.
@@ -28,7 +29,7 @@ def spread_matrix(inputs: Inputs, columns: np.ndarray) -> np.ndarray:
 
     The forests' forecasts are not among them: on a training row they hint at its outcome.
     """
-    deviations, descriptors, scale, width, _ = inputs.candidates
+    deviations, _, descriptors, scale, width, _ = inputs.candidates
     scale = np.where(scale > 0, scale, np.inf)
     phase = deviations[:, candidates.LEVELS :]
     usual = phase[:, candidates.PHASE_MEDIAN]
@@ -70,16 +71,10 @@ def fit_leaves(
     errors = ((inputs.actual() - centre) / scale).clip(-_LARGEST * room, _LARGEST * room).round(5)
     matrix = spread_matrix(inputs, columns)
     draws = min(len(errors), max(_LEAST_DRAWS, round(_DRAWS_SHARE * len(errors))))
-    forest = RFRegressor(
-        _TREES,
-        min_samples_leaf=max(_LEAST_LEAF, round(1.2 * draws**0.5)),
-        max_features=_COLUMN_SHARE,
-        max_samples=draws,
-        keep_targets=False,
-        random_state=seed,
-        n_jobs=n_jobs,
-    )
-    trees = forest.fit(matrix, np.sqrt(np.abs(errors)).round(5)).trees_
+    leaf = max(_LEAST_LEAF, round(LF * draws**0.5))
+    sizes = TreeSizes(draws, leaf, round(_COLUMN_SHARE * matrix.shape[1]), max_depth=draws)
+    table = CodedTable(matrix, None, n_jobs)
+    trees, _ = table.grow(np.sqrt(np.abs(errors)).round(5), draw_seeds(seed, _TREES), sizes)
     # The mean is a ratio of sums, since a scale that is small by chance would inflate a plain one.
     usual_scales = np.bincount(rows.series, scale) / np.maximum(np.bincount(rows.series), 1)
     weights = scale / usual_scales[rows.series]
@@ -87,27 +82,30 @@ def fit_leaves(
     settled = inputs.trace.tracks[STEPS_SETTLED]
     weights[(settled[rows.targets] <= rows.steps + 1) | (settled[rows.origins] < 3)] *= 1e-3
     tamed = errors.clip(-_LARGEST_IN_MEAN * room, _LARGEST_IN_MEAN * room)
-    return tabulate(trees, matrix, errors, tamed, weights)
+    return tabulate(trees, table.apply(trees), errors, tamed, weights)
 
 
 def tabulate(
-    trees: Trees, X: np.ndarray, values: np.ndarray, for_mean: np.ndarray, weights: np.ndarray
+    trees: Trees, places: np.ndarray, values: np.ndarray, for_mean: np.ndarray, weights: np.ndarray
 ) -> Trees:
-    """Give each leaf the LEVELS of its rows' values, and then their weighted mean."""
+    """Give each leaf the LEVELS of its rows' values, and then their weighted mean.
+
+    ``places``, (rows, trees), are those of the rows' leaves among the nodes.
+    """
     is_leaf = trees.nodes["jump"] == 0
     count = int(is_leaf.sum())
     numbers = (np.cumsum(is_leaf) - 1).astype(np.min_scalar_type(count))  # Small, for a radix sort.
     order = np.argsort(values)
-    leaves = numbers[apply_trees(trees, X[order])].ravel()
+    leaves = numbers[places[order]].ravel()
     members = order[np.argsort(leaves, kind="stable") // len(trees.roots)]
     sizes = np.bincount(leaves, minlength=count)[:, None]
     starts = np.cumsum(sizes)[:, None] - sizes
     # The k-th of n values stands at k / (n + 1), so that few values give wide quantiles.
-    places = np.clip(LEVELS * (sizes + 1) - 1, 0, sizes - 1)
-    below = values[members[starts + np.floor(places).astype(np.int64)]]
-    above = values[members[starts + np.ceil(places).astype(np.int64)]]
+    ranks = np.clip(LEVELS * (sizes + 1) - 1, 0, sizes - 1)
+    below = values[members[starts + np.floor(ranks).astype(np.int64)]]
+    above = values[members[starts + np.ceil(ranks).astype(np.int64)]]
     totals = np.add.reduceat((weights * for_mean)[members], starts[:, 0])
     means = totals / np.add.reduceat(weights[members], starts[:, 0])
     nodes = trees.nodes.copy()
     nodes["value"][is_leaf] = np.arange(count)
-    return Trees(nodes, trees.roots, np.column_stack([below + places % 1 * (above - below), means]))
+    return Trees(nodes, trees.roots, np.column_stack([below + ranks % 1 * (above - below), means]))

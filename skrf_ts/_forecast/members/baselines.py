@@ -75,9 +75,8 @@ class Baseline:
 
     def candidates(self, trace: Trace, rows: Rows, projection: Projection) -> Candidates:
         nothing = np.empty((len(rows.steps), 0))
-        return Candidates(
-            nothing, nothing, projection.response, projection.spread, np.zeros(len(nothing))
-        )
+        shift = np.zeros(len(nothing))
+        return Candidates(nothing, nothing, nothing, projection.response, projection.spread, shift)
 
     def candidate_names(self) -> list[str]:
         return []

@@ -1,4 +1,4 @@
-"""Random forests in stages, each fitted to what the ones before it missed."""
+"""Forests of extremely randomised trees in stages, each fitted to what the earlier ones missed."""
 
 from dataclasses import dataclass
 
@@ -7,16 +7,15 @@ import numpy as np
 from ..._contract import whole_number
 from ..._forest import parameters
 from ..._forest.base import draw_seeds
-from ..._forest.ensemble import GrowthOptions, grow_forest, predict_trees
+from ..._forest.ensemble import join_forests, predict_trees
 from ..._forest.estimators import RFRegressor
-from ..._forest.ranks import rank_columns
-from ..._forest.tree import NODE, Training
+from ..._forest.extra import CodedTable, TreeSizes
 from ..._forest.walk import Trees
 from ..._parallel import with_progress
 
-_STAGES = 3
-_RATE = 0.85  # The share of each stage's forecast that is kept.
-_HUBER = 1.8  # In mean absolute misses.
+_STAGES = 5
+_RATE = 0.95  # The share of each stage's forecast that is kept.
+_HUBER = 0.9  # In mean absolute misses.
 
 
 @dataclass(frozen=True)
@@ -42,51 +41,53 @@ def huber_clip(misses: np.ndarray) -> np.ndarray:
     return misses.clip(-limit, limit).round(5)
 
 
-def _prepare(settings: RFRegressor, X: np.ndarray, weights: np.ndarray | None) -> Training:
-    """Rank the columns, once for all stages. ``settings`` is an unfitted forest."""
-    ranks = rank_columns(X, settings.n_jobs)
-    leaf = parameters.rows_per_leaf(settings.min_samples_leaf, len(X))
-    depth = settings.max_depth
-    return Training(
-        X=X,
-        ranks=ranks,
-        ranks_by_row=ranks.T.copy(),
-        y=np.empty(0),
-        weights=np.empty(0) if weights is None else np.cumsum(weights / weights.max()),
-        n_draws=int(settings.max_samples or len(X)),
-        max_features=parameters.columns_per_split(settings.max_features, X.shape[1]),
-        max_depth=parameters.UNLIMITED
-        if depth is None
-        else min(whole_number("max_depth", depth), parameters.UNLIMITED),
-        min_split=2 * leaf,
-        min_leaf=leaf,
-    )
-
-
 def fit_stages(
     settings: RFRegressor, X: np.ndarray, misses: np.ndarray, weights: np.ndarray | None
 ) -> StagedForest:
-    training = _prepare(settings, X, weights)
+    """``settings`` is an unfitted forest."""
+    table = CodedTable(X, weights, settings.n_jobs)
+    sizes = _sizes(settings, X)
     count = settings.n_estimators
     stages = np.array_split(draw_seeds(settings.random_state, count), min(_STAGES, count))
-    nodes: list[np.ndarray] = []
-    roots = []
+    forests = []
     gains = np.zeros(X.shape[1])
     for seeds in with_progress(stages, "Stages" if settings.verbose else None, len(stages)):
-        stage = training._replace(y=huber_clip(misses))
-        trees, own_gains, _ = grow_forest(stage, seeds, GrowthOptions(), settings.n_jobs, False)
+        trees, own_gains = table.grow(huber_clip(misses), seeds, sizes)
         if seeds is not stages[-1]:
-            misses = misses - _RATE * predict_trees(trees, X, settings.n_jobs)[:, 0]
+            misses = misses - _RATE * table.predict(trees)
         trees.nodes["value"][trees.nodes["jump"] == 0] *= _RATE * count / len(seeds)
-        roots.append(trees.roots + sum(map(len, nodes)) // 2)
-        nodes.append(trees.nodes.view(np.uint64))  # numpy would copy records field by field.
-        gains += own_gains.sum(axis=0)
-    joined = Trees(np.concatenate(nodes).view(NODE), np.concatenate(roots), trees.shares)
+        forests.append(trees)
+        gains += own_gains
+    return _forest(settings, sizes, join_forests(forests), gains)
+
+
+def fit_one_stage(
+    settings: RFRegressor, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None
+) -> StagedForest:
+    sizes = _sizes(settings, X)
+    seeds = draw_seeds(settings.random_state, settings.n_estimators)
+    return _forest(settings, sizes, *CodedTable(X, weights, settings.n_jobs).grow(y, seeds, sizes))
+
+
+def _sizes(settings: RFRegressor, X: np.ndarray) -> TreeSizes:
+    parameters.check_n_jobs(settings.n_jobs)
+    depth = parameters.UNLIMITED if settings.max_depth is None else settings.max_depth
+    return TreeSizes(
+        n_draws=int(settings.max_samples or len(X)),
+        min_leaf=parameters.rows_per_leaf(settings.min_samples_leaf, len(X)),
+        max_features=parameters.columns_per_split(settings.max_features, X.shape[1]),
+        max_depth=min(whole_number("max_depth", depth), parameters.UNLIMITED),
+    )
+
+
+def _forest(
+    settings: RFRegressor, sizes: TreeSizes, trees: Trees, gains: np.ndarray
+) -> StagedForest:
     return StagedForest(
-        joined,
-        gains / (gains.sum() or 1.0),
-        settings.max_depth,
-        training.min_leaf,
-        training.max_features,
-        settings.n_jobs,
+        trees=trees,
+        feature_importances_=gains / (gains.sum() or 1.0),
+        max_depth=settings.max_depth,
+        min_samples_leaf=sizes.min_leaf,
+        max_features=sizes.max_features,
+        n_jobs=settings.n_jobs,
     )

@@ -12,6 +12,15 @@ from ..._jit import kernel
 from ..._scalars import larger, smaller
 from ..panel import Rows, Trace
 from ..smoothers.run import CLEANED, FILLED, SCALE, STEPS_SETTLED, ZEROS
+from .patterns import (
+    OF_ORIGIN,
+    OF_SEASON,
+    Past,
+    add_origin,
+    add_season,
+    describe_origin,
+    pattern_count,
+)
 from .windows import SUMS, UNCLEANED, VALUES, extend_sums, mean_between, mean_change, median_of
 from .years import AGREED, CHANGE, PATTERN, YEAR_COLUMNS, YEARS, agreement, compare_years
 
@@ -48,6 +57,7 @@ _YEAR_OF_WEEKS = 53  # The smoothers follow a year of so few steps themselves.
 
 class Candidates(NamedTuple):
     deviations: np.ndarray  # (rows, candidates): from the baseline, in scales.
+    patterns: np.ndarray  # (rows, patterns): in scales too.
     descriptors: np.ndarray  # (rows, descriptors): what kind of series this is, at the origin.
     scale: np.ndarray  # The unit of the direct forest's target.
     width: np.ndarray  # The size of error that the baseline expects.
@@ -67,8 +77,9 @@ class _Asked(NamedTuple):
 
 class _Scratch(NamedTuple):
     sums: np.ndarray
-    levels: np.ndarray  # Of the current origin, as are the anomalies.
+    levels: np.ndarray  # Of the current origin, as are the next two.
     anomalies: np.ndarray
+    patterns: np.ndarray
     values: np.ndarray
 
 
@@ -109,6 +120,7 @@ class Lookback(NamedTuple):
         timeline = trace.panel.timeline
         out = Candidates(
             deviations=np.zeros((count, len(self.names()))),
+            patterns=np.zeros((count, pattern_count(len(self.periods)))),
             descriptors=np.zeros((count, _DESCRIPTORS)),
             scale=np.zeros(count),
             width=np.zeros(count),
@@ -118,6 +130,7 @@ class Lookback(NamedTuple):
             sums=np.empty((SUMS, timeline.lengths.max() + 1)),
             levels=np.empty(LEVELS),
             anomalies=np.empty(_ANOMALIES * len(self.periods)),
+            patterns=np.empty(OF_ORIGIN),
             values=np.empty(DEEPEST),
         )
         fields = rows.series, rows.origins, rows.steps, forecast, trend, spread
@@ -138,7 +151,7 @@ def _fill(
 ) -> None:
     cycle = lookback.cycle
     summed_series = -1
-    start = summed = settled = 0
+    start = summed = 0
     latest = recent = usual = trust = 0.0
     for row in range(len(asked.steps)):
         series = asked.series[row]
@@ -152,18 +165,20 @@ def _fill(
                 start += 1
             summed = 0
         now = origin - start
+        values = tracks[CLEANED, start:]
+        settled = larger(0, now + 1 - int(tracks[STEPS_SETTLED, origin]))
+        past = Past(values, scratch.sums[VALUES], larger(settled, now + 1 - reach), now)
         if summed <= now:  # The first row of an origin.
             extend_sums(tracks[:, start:], lookback.periods[0], summed, now + 1, scratch.sums)
             summed = now + 1
-            settled = larger(0, now + 1 - int(tracks[STEPS_SETTLED, origin]))
-            _describe_origin(lookback, scratch, tracks[CLEANED, start], now, settled)
+            _describe_origin(lookback, scratch, values[0], now, settled)
+            describe_origin(past, cycle, scratch.values, scratch.patterns)
             latest = mean_change(scratch.sums, now, cycle)
             recent = mean_change(scratch.sums, now, larger(_RECENT_CYCLES * cycle, 12))
             usual = mean_change(scratch.sums, now, _USUAL_CYCLES * cycle)
             if lookback.year > _YEAR_OF_WEEKS:
                 trust = agreement(lookback.year, scratch.sums[VALUES], now)
         own = out.deviations[row]
-        values = tracks[CLEANED, start:]
         step = asked.steps[row]
         forecast = asked.forecast[row]
         dispersion = _compare_cycles(lookback, scratch, values, now, settled, step, forecast, own)
@@ -175,6 +190,13 @@ def _fill(
                 lookback, scratch, values[0], now, step, forecast, trust, own
             )
             forecast += out.shift[row]
+        patterns = out.patterns[row]
+        trend = asked.trend[row] + out.shift[row]
+        add_origin(past, scratch.patterns, cycle, step, forecast, trend, patterns)
+        for season in range(len(lookback.periods)):
+            of_season = patterns[OF_ORIGIN + 1 + OF_SEASON * season :]
+            period = lookback.periods[season]
+            add_season(past, period, cycle, step, forecast, trend, scratch.values, of_season)
 
         level = scratch.levels[LEVEL_1]
         margin = 0.05 * abs(level) + tracks[SCALE, origin] + 1e-300  # Zero is never certain.
@@ -191,6 +213,9 @@ def _fill(
         for column in range(len(own)):
             farthest = _FARTHEST if column < first_year else 2 * _FARTHEST
             own[column] = _rounded(smaller(larger(own[column] * per_scale, -farthest), farthest))
+        for column in range(len(patterns)):
+            scaled = patterns[column] * per_scale
+            patterns[column] = _rounded(smaller(larger(scaled, -_FARTHEST), _FARTHEST))
 
         about = out.descriptors[row]
         about[VOLATILITY] = recent / usual if usual > 0 else 1.0

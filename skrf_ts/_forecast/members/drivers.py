@@ -23,6 +23,8 @@ _MOST_COVARIATES = 8
 _USUAL_CYCLES = 7
 _DAYS_WORTH = 0.05  # A working day is about this share of a month.
 _LARGEST_LEVEL = 50.0  # In scales.
+HARMONICS = 3
+_WAVE_HEIGHT = 2.0  # In scales, so that a wave varies about as much as a candidate.
 
 
 class Drivers(NamedTuple):
@@ -42,9 +44,6 @@ class Drivers(NamedTuple):
         deviations = np.array([np.nanstd(panel.values[row]) for row in covariates])
         is_monthly = 30.2 * DAY < (panel.timeline.clock.spacing() or 0) < 30.7 * DAY
         return cls(covariates, deviations, is_monthly and "month" in design.calendar)
-
-    def width(self) -> int:
-        return 3 + 2 * len(self.covariates) + 3 * self.trading_days
 
     def columns(self, lookback: Lookback, inputs: Inputs) -> np.ndarray:
         blocks = [_effect_changes(lookback, inputs)]
@@ -104,6 +103,20 @@ def _effect_changes(lookback: Lookback, inputs: Inputs) -> np.ndarray:
         columns[:, 1:] = -np.column_stack([_in_scales(inputs, mean) for mean in means.T])
     columns[:, 1:] += columns[:, :1]
     return columns
+
+
+def yearly_waves(lookback: Lookback, inputs: Inputs) -> np.ndarray:
+    """Give the change of the year's first harmonics, from the last cycle to the step forecast.
+
+    With these the series of a panel share a smooth year, which one of them may show too faintly.
+    """
+    if not lookback.year:
+        return np.empty((len(inputs.rows.steps), 0))
+    ticks = inputs.rows.ticks(inputs.trace.panel.timeline)
+    times = np.array([ticks, ticks - inputs.rows.steps - lookback.cycle / 2])
+    turns = np.exp(2j * np.pi * (times % lookback.year / lookback.year))
+    targets, origins = turns[..., None].repeat(HARMONICS, axis=2).cumprod(axis=2)
+    return (_WAVE_HEIGHT * (targets - origins)).view(float).round(5)
 
 
 def _trading_days(inputs: Inputs) -> np.ndarray:

@@ -16,6 +16,7 @@ class Inputs(NamedTuple):
     """Each array has an entry for each row. Values are without the effect, until `line` adds it."""
 
     trace: Trace
+    numbers: np.ndarray  # For each of the trace's series, its number in the model.
     rows: Rows
     line: Line
     projection: Projection
@@ -25,6 +26,7 @@ class Inputs(NamedTuple):
     def where(self, chosen: np.ndarray | slice) -> Inputs:
         return Inputs(
             self.trace,
+            self.numbers,
             self.rows.where(chosen),
             Line(*(field[chosen] for field in self.line)),
             Projection(*(field[chosen] for field in self.projection)),
@@ -47,12 +49,18 @@ class Inputs(NamedTuple):
 
 
 def gather_inputs(
-    design: Design, baseline: Baseline, trace: Trace, rows: Rows, line: Line, projection: Projection
+    design: Design,
+    baseline: Baseline,
+    trace: Trace,
+    numbers: np.ndarray,
+    rows: Rows,
+    line: Line,
+    projection: Projection,
 ) -> Inputs:
     features = design.matrix(trace.panel, trace.tracks[RESIDUAL], rows)
     candidates = baseline.candidates(trace, rows, projection)
     projection = projection._replace(forecast=projection.forecast + candidates.shift)
-    return Inputs(trace, rows, line, projection, features, candidates)
+    return Inputs(trace, numbers, rows, line, projection, features, candidates)
 
 
 class Member(Protocol):

@@ -12,6 +12,7 @@ from ..._jit import kernel
 from ..panel import Rows, Trace
 from ..smoothers.run import CLEANED, FILLED
 from .baselines import RESIDUAL, Baseline
+from .boosting import StagedForest
 from .inputs import Inputs
 from .learner import Learner
 
@@ -48,11 +49,9 @@ class RecursiveForest:
         table = term_table(self.terms)
         starts = np.arange(count) * history.shape[1]
         positions = starts + history.shape[1] - horizon
-        estimator = self.learner.estimator
-        if type(estimator) is RFRegressor and self.learner.means is None:
+        if (trees := self._own_trees()) is not None:
             rows = np.empty((count, width))
             out = np.empty((count, 1))
-            trees = estimator.trees_
             _recurse(trees, table, flat, starts, positions, features, rows, out, new_lanes())
         else:
             for step in range(horizon):
@@ -60,6 +59,12 @@ class RecursiveForest:
                 fill(flat, table, starts, positions + step, rows)
                 flat[0, positions + step] = self.learner.predict(rows)
         return flat.reshape(history.shape)
+
+    def _own_trees(self) -> Trees | None:
+        estimator = self.learner.estimator
+        if type(estimator) is RFRegressor and self.learner.means is None:
+            return estimator.trees_
+        return estimator.trees if isinstance(estimator, StagedForest) else None
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,11 @@ from ...._forecast.estimator import RecursiveRFForecaster
 from ...._forecast.fitted import Fitted, Pool
 from ...._forecast.history import History
 from ...._forecast.holidays import Holidays
+from ...._forecast.members.anchored import AnchoredForest
 from ...._forecast.members.baselines import Baseline, Smoothers, Trend
 from ...._forecast.members.boosting import StagedForest
 from ...._forecast.members.candidates import Lookback
-from ...._forecast.members.direct import AnchoredForest, DirectForest
+from ...._forecast.members.direct import DirectForest
 from ...._forecast.members.drivers import Drivers
 from ...._forecast.members.learner import Learner
 from ...._forecast.members.recursive import RecursiveForest, StandardisedRecursion
@@ -122,7 +123,7 @@ _MODEL = [
     Record(
         "forecast.AnchoredForest",
         AnchoredForest,
-        same("learner baseline design max_horizon drivers anchor"),
+        same("learner baseline design max_horizon drivers anchor sizes"),
         checks.anchored_forest,
     ),
     Record(

@@ -21,10 +21,11 @@ from ...._forecast.estimator import RecursiveRFForecaster
 from ...._forecast.fitted import Fitted, Pool
 from ...._forecast.history import History
 from ...._forecast.holidays import Holidays
+from ...._forecast.members.anchored import AnchoredForest
 from ...._forecast.members.baselines import Projection, Smoothers, Trend
 from ...._forecast.members.boosting import StagedForest
 from ...._forecast.members.candidates import DEEPEST, Lookback
-from ...._forecast.members.direct import AnchoredForest, DirectForest
+from ...._forecast.members.direct import DirectForest
 from ...._forecast.members.inputs import Inputs, gather_inputs
 from ...._forecast.members.learner import Learner
 from ...._forecast.members.recursive import StandardisedRecursion
@@ -149,14 +150,20 @@ def _tree_widths(model: Model, inputs: Inputs) -> None:
         check_trees(model.spread.trees, matrix.shape[1])
     if (direct := model.direct) is not None:
         require(direct.design is model.design, "the direct forest's design")
-        if isinstance(forest := direct.learner.estimator, StagedForest):
-            require(is_array(forest.trees.shares, float, 0, 1), "the direct forest's leaves")
-            check_trees(forest.trees, direct.matrix(inputs).shape[1])
+        if isinstance(direct, AnchoredForest):
+            width = sum(block.shape[1] for block in direct.blended(inputs))
+            require(is_array(direct.anchor, float, direct.max_horizon + 1, width), "the anchor")
+        _staged_trees(direct.learner, direct.matrix(inputs).shape[1])
     if model.recursive is not None:
-        is_staged = isinstance(model.recursive.learner.estimator, StagedForest)
-        require(not is_staged, "the recursive forest")
+        _staged_trees(model.recursive.learner, model.design.width)
         is_standardised = isinstance(model.recursive, StandardisedRecursion)
         require(model.plan.automatic or not is_standardised, "the recursive forest")
+
+
+def _staged_trees(learner: Learner, n_columns: int) -> None:
+    if isinstance(forest := learner.estimator, StagedForest):
+        require(is_array(forest.trees.shares, float, 0, 1), "a forest's leaves")
+        check_trees(forest.trees, n_columns)
 
 
 def _smoothers_state(variants: Variants, state: State, count: int) -> None:
@@ -177,7 +184,7 @@ def _no_inputs(model: Model, tail: Trace) -> Inputs:
     rows = Rows.one_step(tail.panel.timeline, np.empty(0, np.int64))
     projection = Projection(*np.empty((len(Projection._fields), 0)))
     line = Line(*np.empty((len(Line._fields), 0)))
-    return gather_inputs(model.design, model.baseline, tail, rows, line, projection)
+    return gather_inputs(model.design, model.baseline, tail, rows.series, rows, line, projection)
 
 
 def model(model: Model) -> None:
@@ -279,8 +286,7 @@ def anchored_forest(forest: AnchoredForest) -> None:
     require(is_array(covariates, np.int64, None), "the anchor's covariates")
     require(is_between(covariates, 1, len(forest.design.past_only) - 1), "the anchor's covariates")
     require(is_array(forest.drivers.deviations, float, len(covariates)), "the anchor's covariates")
-    width = len(forest.baseline.candidate_names()) + forest.drivers.width()
-    require(is_array(forest.anchor, float, forest.max_horizon + 1, width), "the anchor")
+    require(forest.sizes is None or is_array(forest.sizes, float, None), "the series' sizes")
 
 
 def learner(learner: Learner) -> None:

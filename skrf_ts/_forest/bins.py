@@ -1,0 +1,87 @@
+"""Cut each column into a few bins, so that one instruction compares many rows or many columns.
+
+A column's *cuts* are LANES ascending numbers, padded with infinity. A value's *code* counts the
+cuts below it, so the value exceeds cut k exactly if its code exceeds k.
+"""
+
+import numpy as np
+from numpy import uint64 as unsigned
+
+from .._jit import floats, kernel
+from .._lanes import LANES, bits, load
+from .._scalars import bit_count
+
+BLOCK_VECTORS = 4  # As many as stay in registers, beside what they are compared with.
+BLOCK_ROWS = BLOCK_VECTORS * LANES
+_ABOVE_ALL = LANES + 1
+_SAMPLED_ROWS = 2_000
+# The shares of the rows below the cuts. They crowd at both ends, where rare states lie.
+_SHARES = np.sin(np.arange(1, LANES) / LANES * np.pi / 2) ** 2
+
+
+def choose_cuts(X: np.ndarray) -> np.ndarray:
+    """Give (columns, LANES). The first cut parts NaN from the numbers, and the rest lie midway."""
+    # A stride could fall in step with a season.
+    rows = np.random.default_rng(0).permutation(len(X))[:_SAMPLED_ROWS]
+    sample = np.sort(X[rows].T, axis=1)  # NaN sorts last.
+    lows = np.fmin.reduce(X, axis=0)
+    highs = np.fmax.reduce(X, axis=0)
+    cuts = np.full((X.shape[1], LANES), np.inf)
+    cuts[:, 0] = -np.inf
+    _place_cuts(floats(sample), floats(lows), floats(highs), _SHARES, cuts)
+    return cuts
+
+
+@kernel()
+def _place_cuts(
+    sample: np.ndarray, lows: np.ndarray, highs: np.ndarray, shares: np.ndarray, cuts: np.ndarray
+) -> None:
+    for column in range(len(sample)):
+        values = sample[column]
+        n_known = n_gaps = 0
+        for i in range(len(values)):
+            n_known += values[i] == values[i]
+            n_gaps += i > 0 and values[i] > values[i - 1]
+        n_cuts = n_passed = 0
+        for i in range(1, n_known):
+            is_due = n_passed < len(shares) and i >= shares[n_passed] * n_known
+            if values[i] > values[i - 1] and (is_due or n_gaps <= len(shares)):
+                n_cuts += 1
+                cuts[column, n_cuts] = _midway(values[i - 1], values[i])
+                while n_passed < len(shares) and i >= shares[n_passed] * n_known:
+                    n_passed += 1
+        if n_gaps == 0 and highs[column] > lows[column]:  # An event too rare to be sampled.
+            cuts[column, 1] = _midway(lows[column], highs[column])
+
+
+@kernel("inline")
+def _midway(below: float, above: float) -> float:
+    middle = below / 2 + above / 2
+    return middle if middle < above else below
+
+
+def encode(X: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+    """Give the codes, (blocks, 2 * columns, BLOCK_ROWS), with zeros after the last row.
+
+    Each column stands twice, as a node's ``test`` counts them: with NaN lowest, then highest.
+    """
+    codes = np.zeros((-(-len(X) // BLOCK_ROWS), 2 * len(cuts), BLOCK_ROWS), np.int8)
+    _encode(floats(X), cuts, codes)
+    return codes
+
+
+@kernel()
+def _encode(X: np.ndarray, cuts: np.ndarray, codes: np.ndarray) -> None:
+    for block in range(len(codes)):
+        rows = X[block * BLOCK_ROWS : (block + 1) * BLOCK_ROWS]
+        for column in range(len(cuts)):
+            if cuts[column, 0] == np.inf:
+                continue
+            own_cuts = load(cuts[column])
+            nan_lowest = codes[block, 2 * column]
+            nan_highest = codes[block, 2 * column + 1]
+            for row in range(len(rows)):
+                value = rows[unsigned(row), unsigned(column)]
+                code = bit_count(bits(own_cuts < value))
+                nan_lowest[unsigned(row)] = code
+                nan_highest[unsigned(row)] = code if value == value else _ABOVE_ALL
