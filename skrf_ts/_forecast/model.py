@@ -53,7 +53,7 @@ class Model:
     ) -> Inputs:
         """``numbers`` gives each of the trace's series its number in the model."""
         line = self.adjustment.line(trace.panel, rows, numbers)
-        return gather_inputs(self.design, self.baseline, trace, numbers, rows, line, projection)
+        return gather_inputs(self.design, self.baseline, trace, rows, line, projection)
 
     def gains(self, inputs: Inputs, horizon: int) -> np.ndarray:
         """Give what each forest adds to the baseline, (2, rows)."""

@@ -15,7 +15,7 @@ _LEAST_HELD_CAP = 400  # Steps.
 _LEAST_ORIGINS = 3  # Of each series that is validated at all.
 _STEPS_PER_ORIGIN = (4, 12)  # The fewest and the most.
 # A uniform draw is raised to these powers, which favours recent origins and near steps.
-_RECENCY = 1.5
+_RECENCY = 2.0
 _NEARNESS = 2.0
 _OVERLAP = 0.75  # Errors h steps ahead are alike over h to this power steps.
 

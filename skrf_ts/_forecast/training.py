@@ -12,8 +12,8 @@ from .design import Design
 from .effects.adjustment import Adjustment
 from .effects.borrowing import fit_borrowed_season
 from .effects.effect import Effect, Sources
-from .effects.fitting import fit_effect, mean_sizes
-from .members.anchored import AnchoredForest, scaled_target
+from .effects.fitting import fit_effect
+from .members.anchored import AnchoredForest, TrainingFit, scaled_target
 from .members.baselines import RESIDUAL, Baseline, Projection, Smoothers, Trend
 from .members.boosting import fit_one_stage
 from .members.candidates import Lookback
@@ -36,13 +36,13 @@ _LEAST_ROWS = 20  # A forest is not fitted to fewer of the smoothers' errors.
 _LEAST_AGE = 3  # An earlier origin has shown nothing of its series' errors.
 # The direct forest's rows: the fewest, the steps of data from which they grow with the root of
 # those, and the most. More rows from the same steps only repeat them.
-_DIRECT_ROWS = 12_000
-_GROWING_FROM = 40_000
+_DIRECT_ROWS = 20_000
+_GROWING_FROM = 100_000
 _MOST_DIRECT_ROWS = 60_000
 _RECURSIVE_ROWS = 3_000  # When it is only one of the members.
-_RECURSIVE_TREES = 0.25  # Its share of n_estimators then.
+_RECURSIVE_TREES = 0.5  # Its share of n_estimators then.
 _FULL_WEIGHT = 0.7  # The direct forest gets all of n_estimators from this weight on.
-_PROBE_TREES = 0.2  # The share of a forest's trees that validation grows.
+_PROBE_TREES = 0.1  # The share of a forest's trees that validation grows.
 # With a given baseline, validation only sets the width of the intervals.
 _GIVEN_PROBE_TREES = 0.04
 _GIVEN_VALIDATION_ROWS = 600
@@ -57,14 +57,14 @@ def fit_model(plan: Plan, panel: Panel, n_jobs: Any) -> tuple[Model, State]:
     budget = plan.row_limit(usual) if plan.automatic or plan.strategy == "direct" else 0
     least_age = _LEAST_AGE if plan.automatic else max(_deepest_lag(plan.design) - 1, 0)
     sampled = sample_rows(panel, plan.max_horizon, budget, least_age, plan.seed)
-    judged = usual // 2 if plan.automatic else _GIVEN_VALIDATION_ROWS
+    judged = usual // 3 if plan.automatic else _GIVEN_VALIDATION_ROWS
     holdout = plan_holdout(panel, plan.max_horizon, judged)
     state, training, later = _run_baseline(model, panel, [sampled, holdout.rows], n_jobs)
     training = training.where(_is_usable(model, training))
     validation = _validate(model, training, holdout, later)
     model = replace(model, weights=fit_combination(model, validation, training))
-    model = _with_forests(model, training, panel.last_observed(), tree_share=1.0)
-    return fit_distribution(model, validation, training), trimmed(state, model.reach())
+    model, fit = _with_forests(model, training, panel.last_observed(), tree_share=1.0)
+    return fit_distribution(model, validation, training, fit), trimmed(state, model.reach())
 
 
 def _is_usable(model: Model, inputs: Inputs) -> np.ndarray:
@@ -134,7 +134,7 @@ def _validate(model: Model, training: Inputs, holdout: Holdout, later: Inputs) -
         return Validation(later, unjudged, holdout.horizon)
     share = _PROBE_TREES if plan.automatic else _GIVEN_PROBE_TREES
     try:
-        probe = _with_forests(model, training, holdout.cutoffs, share)
+        probe, _ = _with_forests(model, training, holdout.cutoffs, share)
         is_empty = probe.recursive is None and probe.direct is None
         gains = unjudged if is_empty else probe.gains(later, holdout.horizon)
     except ValueError:  # A user's estimator may need more rows.
@@ -144,28 +144,32 @@ def _validate(model: Model, training: Inputs, holdout: Holdout, later: Inputs) -
     return Validation(later, gains, holdout.horizon)
 
 
-def _with_forests(model: Model, training: Inputs, cutoffs: np.ndarray, tree_share: float) -> Model:
+def _with_forests(
+    model: Model, training: Inputs, cutoffs: np.ndarray, tree_share: float
+) -> tuple[Model, TrainingFit | None]:
     """Fit the members that have a say, or may yet get one, to the steps up to the cutoffs."""
     plan = model.plan
     has_say = np.array([plan.strategy != "direct", plan.strategy != "recursive"])
     if model.weights is not None:
         has_say &= model.weights.any(axis=0)
-    recursive = direct = None
+    recursive = direct = fit = None
     if has_say[0]:
         share = tree_share * (_RECURSIVE_TREES if plan.strategy == "auto" else 1)
         recursive = _fit_recursive(model, training.trace, cutoffs, share)
     if has_say[1]:
         early = training.rows.targets <= cutoffs[training.rows.series]
-        direct = _fit_direct(model, training if early.all() else training.where(early), tree_share)
-    return replace(model, recursive=recursive, direct=direct)
+        if early.sum() >= (_LEAST_ROWS if plan.automatic else 1):
+            inputs = training if early.all() else training.where(early)
+            direct, fit = _fit_direct(model, inputs, tree_share)
+    return replace(model, recursive=recursive, direct=direct), fit
 
 
-def _fit_direct(model: Model, inputs: Inputs, tree_share: float) -> DirectForest | None:
+def _fit_direct(
+    model: Model, inputs: Inputs, tree_share: float
+) -> tuple[DirectForest, TrainingFit | None]:
     plan = model.plan
     baseline: Any = model.baseline
     rows = inputs.rows
-    if len(rows.steps) < (_LEAST_ROWS if plan.automatic else 1):
-        return None
     template = plan.forest(len(rows.steps), tree_share, direct=True)
     if plan.own_forest and plan.strategy == "auto" and model.weights is not None:
         # The noise that a forest adds goes with its weight squared, over its number of trees.
@@ -175,16 +179,15 @@ def _fit_direct(model: Model, inputs: Inputs, tree_share: float) -> DirectForest
     horizon = plan.max_horizon
     if not plan.automatic:
         learner = fit_plain_direct(template, inputs, weights)
-        return DirectForest(learner, baseline, model.design, horizon)
-    panel = inputs.trace.panel
+        return DirectForest(learner, baseline, model.design, horizon), None
     blank = AnchoredForest(
         learner=Learner(template, None, 0),
         baseline=baseline,
         design=model.design,
         max_horizon=horizon,
-        drivers=Drivers.of(model.design, model.adjustment.effect, panel),
+        drivers=Drivers.of(model.design, model.adjustment.effect, inputs.trace.panel),
         anchor=np.empty((0, 0)),
-        sizes=mean_sizes(panel),
+        reads_patterns=True,
     )
     return blank.fitted(template, plan.own_forest, inputs, evidence_of(rows), weights)
 

@@ -12,7 +12,7 @@ from .distribution.forecast import normal_scores
 from .distribution.leaves import LEVELS, MIDDLE, fit_leaves
 from .distribution.links import fit_links
 from .distribution.spread import Spread, calibrated, sparseness
-from .members.anchored import AnchoredForest, scaled_target
+from .members.anchored import TrainingFit, scaled_target
 from .members.inputs import Inputs
 from .model import Model
 from .sampling import evidence_of
@@ -47,9 +47,11 @@ def fit_combination(model: Model, validation: Validation, training: Inputs) -> n
     return fit_weights(misses[known], gains, rows.steps, evidence, expected, plan.max_horizon)
 
 
-def fit_distribution(model: Model, validation: Validation, training: Inputs) -> Model:
+def fit_distribution(
+    model: Model, validation: Validation, training: Inputs, fit: TrainingFit | None
+) -> Model:
     """Add the spread and the links to a model that has its forests."""
-    spread = _uncalibrated(model, training)
+    spread = _uncalibrated(model, training, fit)
     inputs = validation.inputs
     panel = inputs.trace.panel
     rows = inputs.rows
@@ -71,7 +73,7 @@ def fit_distribution(model: Model, validation: Validation, training: Inputs) -> 
     return replace(model, spread=spread, links=links)
 
 
-def _uncalibrated(model: Model, training: Inputs) -> Spread:
+def _uncalibrated(model: Model, training: Inputs, fit: TrainingFit | None) -> Spread:
     plan = model.plan
     columns = _spread_columns(model.design)
     factors = np.ones((plan.max_horizon + 1, len(LEVELS)))
@@ -84,7 +86,7 @@ def _uncalibrated(model: Model, training: Inputs) -> Spread:
     spread = Spread(None, columns, 0.0, factors, 0.0, round(float(relative), 6))
     if len(forecast) < _LEAST_LEAF_ROWS:
         return spread
-    centre, optimism = _training_centre(model, training)
+    centre, optimism = _training_centre(model, training, fit)
     n_jobs = plan.template.n_jobs if plan.own_forest else None
     worth = evidence_of(training.rows).sum()
     return replace(
@@ -102,22 +104,21 @@ def _spread_columns(design: Design) -> np.ndarray:
     return np.setdiff1d(np.arange(len(design.own), design.width), dates)
 
 
-def _training_centre(model: Model, training: Inputs) -> tuple[np.ndarray, float]:
+def _training_centre(
+    model: Model, training: Inputs, fit: TrainingFit | None
+) -> tuple[np.ndarray, float]:
     """Forecast the training rows. Also gives the factor by which their errors are too small.
 
     The forest has seen these rows, which the anchor has too few terms to fit. Half of what the
     forest seems to gain on it is taken as real, until the later data say more.
     """
     forecast = training.projection.forecast
-    if model.direct is None:
+    if fit is None:
         return forecast, 1.0
-    assert isinstance(model.direct, AnchoredForest)
     steps = training.rows.steps
     target = scaled_target(training).clip(-10, 10)
-    anchor, correction = model.direct.anchor_and_correction(training)
     anchored, scaled = (
-        model.weighted(steps, np.array([np.zeros(len(steps)), gain]))
-        for gain in (anchor, anchor + correction)
+        model.weighted(steps, np.array([np.zeros(len(steps)), gain])) for gain in fit
     )
     ratio = (np.abs(target - anchored).mean() + 1e-3) / (np.abs(target - scaled).mean() + 1e-3)
     return forecast + training.candidates.scale * scaled, round(float(np.sqrt(ratio)), 6)

@@ -102,7 +102,9 @@ def test_stages_fit_what_one_forest_leaves():
     X = noise(6000).reshape(2000, 3)
     y = X.sum(axis=1) / 2
     settings = RFRegressor(30, min_samples_leaf=40, max_features=1)
-    staged = np.abs(fit_stages(settings, X, y, None).predict(X) - y).mean()
+    forest, fitted = fit_stages(settings, X, y, None)
+    assert_allclose(fitted, forest.predict(X), atol=1e-12)
+    staged = np.abs(forest.predict(X) - y).mean()
     assert staged < 0.7 * np.abs(settings.fit(X, y).predict(X) - y).mean()
 
 

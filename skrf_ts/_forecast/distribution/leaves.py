@@ -13,11 +13,10 @@ from ..smoothers.run import STEPS_SETTLED
 LEVELS = np.array([0.025, 0.1, 0.3, 0.5, 0.7, 0.9, 0.975])  # Where the quantiles are measured.
 MIDDLE = len(LEVELS) // 2
 _ESTIMATED = 3  # Level, slope and scale.
-_TREES = 20
-_COLUMN_SHARE = 1.0
-LF = 1.2
+_TREES = 30
 _DRAWS_SHARE = 0.2  # Of the rows, for each tree. Rows overlap, so few draws lose little.
 _LEAST_DRAWS = 2500
+_LEAF_PER_ROOT = 1.0  # A leaf holds at least so many times the root of the draws.
 _LEAST_LEAF = 25  # Fewer errors cannot show a 90% quantile.
 # The most that an error counts for, in scales: in a quantile, and in the mean.
 _LARGEST = 15.0
@@ -29,7 +28,7 @@ def spread_matrix(inputs: Inputs, columns: np.ndarray) -> np.ndarray:
 
     The forests' forecasts are not among them: on a training row they hint at its outcome.
     """
-    deviations, _, descriptors, scale, width, _ = inputs.candidates
+    deviations, patterns, descriptors, scale, width, _ = inputs.candidates
     scale = np.where(scale > 0, scale, np.inf)
     phase = deviations[:, candidates.LEVELS :]
     usual = phase[:, candidates.PHASE_MEDIAN]
@@ -38,14 +37,14 @@ def spread_matrix(inputs: Inputs, columns: np.ndarray) -> np.ndarray:
         effect_size(inputs),
         usual,
         (width / scale).round(5),
-        (inputs.projection.forecast / scale).clip(-50, 50).round(5),  # The room above zero.
+        inputs.room().clip(-50, 50).round(5),
         np.abs(phase).mean(axis=1).round(5),  # How far the candidates disagree.
         deviations[:, candidates.LEVEL_1] - deviations[:, candidates.LEVEL_7],
         deviations[:, candidates.LEVEL_28],
         phase[:, candidates.PHASE_LOW] - usual,
         phase[:, candidates.PHASE_HIGH] - usual,
     ]
-    return np.column_stack([*signs, descriptors, inputs.features[:, columns]])
+    return np.column_stack([*signs, descriptors, inputs.features[:, columns], deviations, patterns])
 
 
 def error_unit(inputs: Inputs, counts: np.ndarray) -> np.ndarray:
@@ -71,8 +70,8 @@ def fit_leaves(
     errors = ((inputs.actual() - centre) / scale).clip(-_LARGEST * room, _LARGEST * room).round(5)
     matrix = spread_matrix(inputs, columns)
     draws = min(len(errors), max(_LEAST_DRAWS, round(_DRAWS_SHARE * len(errors))))
-    leaf = max(_LEAST_LEAF, round(LF * draws**0.5))
-    sizes = TreeSizes(draws, leaf, round(_COLUMN_SHARE * matrix.shape[1]), max_depth=draws)
+    leaf = max(_LEAST_LEAF, round(_LEAF_PER_ROOT * draws**0.5))
+    sizes = TreeSizes(draws, leaf, matrix.shape[1], max_depth=draws)
     table = CodedTable(matrix, None, n_jobs)
     trees, _ = table.grow(np.sqrt(np.abs(errors)).round(5), draw_seeds(seed, _TREES), sizes)
     # The mean is a ratio of sums, since a scale that is small by chance would inflate a plain one.

@@ -1,14 +1,37 @@
 """The direct forest's anchor: a ridge blend of the candidates, fitted to absolute error."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..bands import band_count, band_of, by_step, neighbour_weights
 
 _ROUNDS = 3
-_PRIOR_DEVIATION = 0.08  # Of a coefficient. A blend of a few candidates has weights of this size.
-_BAND_DECAY = 0.4
-ARD = 0.5
+_ROUGH_ROWS = 6_000  # The rounds before the last only find the weights, so they read about so many.
+# A coefficient's prior is Student's t: most candidates get a little, and one that is clearly right
+# may get all. These are its scale and its degrees of freedom.
+_PRIOR_DEVIATION = 0.08
+_PRIOR_FREEDOM = 0.5
+_BAND_DECAY = 0.4  # The say of the next band's rows in a band's coefficients,
+_RELEVANCE_DECAY = 0.6  # and that of its coefficients in the band's prior.
 _SMOOTHING = 0.4  # Below this share of the typical miss the loss is squared.
+
+
+class _Band(NamedTuple):
+    X: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray
+
+    def thinned(self, stride: int) -> _Band:
+        return _Band(self.X[::stride], self.y[::stride], stride * self.weights[::stride])
+
+    def normal_equations(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Weight the rows so that least squares is the likelihood of Laplace's law."""
+        misses = np.abs(self.y - self.X @ coefficients)
+        typical = np.minimum(misses, 4).sum() / max(len(misses), 1) + 1e-3
+        roots = np.sqrt(self.weights / typical / np.maximum(misses, _SMOOTHING * typical))
+        weighted = self.X * roots[:, None]
+        return weighted.T @ weighted, (self.y * roots) @ weighted
 
 
 def fit_anchor(
@@ -19,32 +42,26 @@ def fit_anchor(
     A weight of one stands for an independent error.
     """
     count = band_count(horizon)
-    bands = band_of(steps)
-    groups = [np.flatnonzero(bands == band) for band in range(count)]
-    blocks = [(deviations[rows], target[rows], weights[rows]) for rows in groups]
+    numbers = band_of(steps)
+    groups = [np.flatnonzero(numbers == number) for number in range(count)]
+    bands = [_Band(deviations[rows], target[rows], weights[rows]) for rows in groups]
+    rough = [band.thinned(max(1, len(band.y) * count // _ROUGH_ROWS)) for band in bands]
     sharing = neighbour_weights(count, _BAND_DECAY)
-    size = deviations.shape[1]
-    coefficients = np.zeros((count, size))
-    grams = np.empty((count, size, size))
-    moments = np.empty((count, size))
-    precisions = np.full((count, size), _PRIOR_DEVIATION**-2)
-    for _ in range(_ROUNDS):
-        for band, (X, y, weight) in enumerate(blocks):
-            misses = np.abs(y - X @ coefficients[band])
-            typical = np.minimum(misses, 4).sum() / max(len(y), 1) + 1e-3
-            # Least squares with these weights is the likelihood of Laplace's law.
-            roots = np.sqrt(weight / typical / np.maximum(misses, _SMOOTHING * typical))
-            weighted = X * roots[:, None]
-            grams[band] = weighted.T @ weighted
-            moments[band] = (y * roots) @ weighted
-        shared = np.tensordot(sharing, grams, 1) + np.eye(size) * precisions[:, None]
-        if not ARD:
-            coefficients = np.linalg.solve(shared, (sharing @ moments)[..., None])[..., 0]
-            continue
-        inverses = np.linalg.inv(shared)
+    coefficients = np.zeros((count, deviations.shape[1]))
+    precisions = np.full(coefficients.shape, _PRIOR_DEVIATION**-2)
+    for read in [rough] * (_ROUNDS - 1) + [bands]:
+        grams, moments = zip(*map(_Band.normal_equations, read, coefficients), strict=True)
+        penalties = np.eye(deviations.shape[1]) * precisions[:, None]
+        inverses = np.linalg.inv(np.tensordot(sharing, grams, 1) + penalties)
         coefficients = np.matvec(inverses, sharing @ moments)
-        k = neighbour_weights(count, 0.6)
-        k /= k.sum(1, keepdims=True)
         determined = 1 - precisions * inverses.diagonal(axis1=1, axis2=2)
-        precisions = (ARD + k @ determined) / (ARD * _PRIOR_DEVIATION**2 + k @ coefficients**2)
+        precisions = _relevance(coefficients, determined)
     return by_step(coefficients, horizon).round(6)
+
+
+def _relevance(coefficients: np.ndarray, determined: np.ndarray) -> np.ndarray:
+    """Give each prior's precision, by MacKay's update. ``determined`` is the data's share in it."""
+    sharing = neighbour_weights(len(coefficients), _RELEVANCE_DECAY)
+    sharing /= sharing.sum(axis=1, keepdims=True)
+    squares = _PRIOR_FREEDOM * _PRIOR_DEVIATION**2 + sharing @ coefficients**2
+    return (_PRIOR_FREEDOM + sharing @ determined) / squares

@@ -1,11 +1,10 @@
 """The direct forest on the smoothers: a blend of the candidates, and a forest on its miss."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..smoothers.run import CLEANED
 from .anchor import fit_anchor
 from .baselines import Smoothers
 from .boosting import fit_stages, huber_clip
@@ -14,9 +13,15 @@ from .drivers import Drivers, yearly_waves
 from .inputs import Inputs
 from .learner import Learner, fit_learner
 
-_LARGEST_TARGET = 50.0  # In scales.
-_LARGEST_LEVEL = 1000.0  # In scales, or in a series' sizes.
+_FARTHEST = 50.0  # In scales.
 _MEASURABLE = 1e-7  # A scale below this share of the values is rounding, as for a constant.
+
+
+class TrainingFit(NamedTuple):
+    """The training rows' distances from the baseline, in scales."""
+
+    anchored: np.ndarray
+    corrected: np.ndarray  # By the forest.
 
 
 @dataclass(frozen=True)
@@ -24,18 +29,11 @@ class AnchoredForest(DirectForest):
     baseline: Smoothers
     drivers: Drivers
     anchor: np.ndarray  # (steps 0 to max_horizon, candidates, drivers, patterns and waves)
-    # The mean size of each series that it was trained on. A forest from a file of format 2 has
-    # none, and reads neither levels nor patterns nor waves.
-    sizes: np.ndarray | None = None
+    reads_patterns: bool = False  # And the waves. One from a file of format 2 does not.
 
     def scaled(self, inputs: Inputs) -> np.ndarray:
-        anchored, correction = self.anchor_and_correction(inputs)
-        return anchored + correction
-
-    def anchor_and_correction(self, inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
-        """Give the anchor's distance from the baseline, and the forest's from that, in scales."""
         matrix, anchored = self._matrix_and_anchor(inputs, self.blended(inputs))
-        return anchored, self.learner.predict(matrix)
+        return anchored + self.learner.predict(matrix)
 
     def matrix(self, inputs: Inputs) -> np.ndarray:
         return self._matrix_and_anchor(inputs, self.blended(inputs))[0]
@@ -47,12 +45,12 @@ class AnchoredForest(DirectForest):
         inputs: Inputs,
         evidence: np.ndarray,
         weights: np.ndarray | None,
-    ) -> AnchoredForest:
+    ) -> tuple[AnchoredForest, TrainingFit]:
         """Fit the anchor, and then the forest to its misses. Only our own can be ``staged``.
 
         ``evidence`` is each row's worth in independent errors, and ``weights`` are the user's.
         """
-        target = scaled_target(inputs).clip(-_LARGEST_TARGET, _LARGEST_TARGET).round(5)
+        target = scaled_target(inputs).clip(-_FARTHEST, _FARTHEST).round(5)
         blocks = self.blended(inputs)
         evidence = evidence if weights is None else evidence * weights
         steps = inputs.rows.steps
@@ -61,16 +59,18 @@ class AnchoredForest(DirectForest):
         matrix, anchored = forest._matrix_and_anchor(inputs, blocks)
         misses = target - anchored
         if staged:
-            learner = Learner(fit_stages(template, matrix, misses, weights), None, len(misses))
+            stages, correction = fit_stages(template, matrix, misses, weights)
+            learner = Learner(stages, None, len(misses))
         else:
             learner = fit_learner(template, matrix, huber_clip(misses), weights)
-        return replace(forest, learner=learner)
+            correction = learner.predict(matrix)
+        return replace(forest, learner=learner), TrainingFit(anchored, anchored + correction)
 
     def blended(self, inputs: Inputs) -> list[np.ndarray]:
         """Give the anchor's columns, in blocks."""
         lookback = self.baseline.lookback
         blocks = [inputs.candidates.deviations, self.drivers.columns(lookback, inputs)]
-        if self.sizes is not None:
+        if self.reads_patterns:
             blocks += [inputs.candidates.patterns, yearly_waves(lookback, inputs)]
         return blocks
 
@@ -89,27 +89,12 @@ class AnchoredForest(DirectForest):
         deviations, driven, *shapes = blocks
         descriptors = inputs.candidates.descriptors
         columns = [deviations, steps, driven, anchored, descriptors, *shapes]
-        if self.sizes is not None:
-            columns.append(_levels(inputs, self.sizes))
+        if self.reads_patterns:
+            columns.append(inputs.room().clip(-_FARTHEST, _FARTHEST).round(5))
         matrix = np.column_stack([inputs.features, *columns])
         first = inputs.features.shape[1]
         matrix[:, first : first + self.baseline.lookback.forecast_count()] -= anchored[:, None]
         return matrix, anchored
-
-
-def _levels(inputs: Inputs, sizes: np.ndarray) -> np.ndarray:
-    """Tell where a series stands against its size, since floors and ceilings stay put.
-
-    A series that was met after training has no size, and gets NaN.
-    """
-    numbers = np.minimum(inputs.numbers[inputs.rows.series], len(sizes))
-    own_sizes = np.append(np.where(sizes > 0, sizes, np.nan), np.nan)[numbers]
-    forecast = inputs.projection.forecast
-    scale = inputs.candidates.scale
-    last = inputs.trace.tracks[CLEANED, inputs.rows.origins]
-    levels = np.array([forecast, inputs.line.restore(forecast), last, scale]) / own_sizes
-    room = forecast / np.where(scale > 0, scale, np.inf)
-    return np.vstack([levels, room]).clip(-_LARGEST_LEVEL, _LARGEST_LEVEL).round(5).T
 
 
 def scaled_target(inputs: Inputs) -> np.ndarray:

@@ -13,9 +13,8 @@ from ..._forest.extra import CodedTable, TreeSizes
 from ..._forest.walk import Trees
 from ..._parallel import with_progress
 
-_STAGES = 5
-_RATE = 0.95  # The share of each stage's forecast that is kept.
-_HUBER = 0.9  # In mean absolute misses.
+STAGES = 4
+_HUBER = 1.1  # In mean absolute misses.
 
 
 @dataclass(frozen=True)
@@ -43,22 +42,21 @@ def huber_clip(misses: np.ndarray) -> np.ndarray:
 
 def fit_stages(
     settings: RFRegressor, X: np.ndarray, misses: np.ndarray, weights: np.ndarray | None
-) -> StagedForest:
-    """``settings`` is an unfitted forest."""
+) -> tuple[StagedForest, np.ndarray]:
+    """Grow a forest like the unfitted ``settings`` at each stage. Also gives its forecasts of X."""
     table = CodedTable(X, weights, settings.n_jobs)
     sizes = _sizes(settings, X)
-    count = settings.n_estimators
-    stages = np.array_split(draw_seeds(settings.random_state, count), min(_STAGES, count))
+    stages = draw_seeds(settings.random_state, STAGES * settings.n_estimators).reshape(STAGES, -1)
     forests = []
     gains = np.zeros(X.shape[1])
-    for seeds in with_progress(stages, "Stages" if settings.verbose else None, len(stages)):
-        trees, own_gains = table.grow(huber_clip(misses), seeds, sizes)
-        if seeds is not stages[-1]:
-            misses = misses - _RATE * table.predict(trees)
-        trees.nodes["value"][trees.nodes["jump"] == 0] *= _RATE * count / len(seeds)
+    fitted = np.zeros(len(X))
+    for seeds in with_progress(stages, "Stages" if settings.verbose else None, STAGES):
+        trees, own_gains = table.grow(huber_clip(misses - fitted), seeds, sizes)
+        fitted += table.predict(trees)
+        trees.nodes["value"][trees.nodes["jump"] == 0] *= STAGES
         forests.append(trees)
         gains += own_gains
-    return _forest(settings, sizes, join_forests(forests), gains)
+    return _forest(settings, sizes, join_forests(forests), gains), fitted
 
 
 def fit_one_stage(

@@ -53,9 +53,7 @@ class DirectForest:
         rows = block.rows._replace(origins=block.rows.origins + done, steps=block.rows.steps - done)
         unshifted = block.projection.forecast - block.candidates.shift
         projection = block.projection._replace(forecast=unshifted, spread=spread)
-        return gather_inputs(
-            self.design, self.baseline, trace, block.numbers, rows, block.line, projection
-        )
+        return gather_inputs(self.design, self.baseline, trace, rows, block.line, projection)
 
 
 def _with_steps(inputs: Inputs) -> np.ndarray:

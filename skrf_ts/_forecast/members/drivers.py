@@ -132,6 +132,4 @@ def _trading_days(inputs: Inputs) -> np.ndarray:
     starts = months.astype("M8[M]").astype("M8[D]")
     ends = (months + 1).astype("M8[M]").astype("M8[D]")
     excess = np.busday_count(starts, ends) - 5 / 7 * (ends - starts).astype(float)
-    scale = inputs.candidates.scale
-    level = inputs.projection.forecast / np.where(scale > 0, scale, np.inf)
-    return _DAYS_WORTH * excess * level.clip(0, _LARGEST_LEVEL)[:, None]
+    return _DAYS_WORTH * excess * inputs.room().clip(0, _LARGEST_LEVEL)[:, None]

@@ -16,7 +16,6 @@ class Inputs(NamedTuple):
     """Each array has an entry for each row. Values are without the effect, until `line` adds it."""
 
     trace: Trace
-    numbers: np.ndarray  # For each of the trace's series, its number in the model.
     rows: Rows
     line: Line
     projection: Projection
@@ -26,7 +25,6 @@ class Inputs(NamedTuple):
     def where(self, chosen: np.ndarray | slice) -> Inputs:
         return Inputs(
             self.trace,
-            self.numbers,
             self.rows.where(chosen),
             Line(*(field[chosen] for field in self.line)),
             Projection(*(field[chosen] for field in self.projection)),
@@ -38,6 +36,11 @@ class Inputs(NamedTuple):
         """Give the outcomes, with NaN where there is none to learn from."""
         actual = self.line.remove(self.rows.actual(self.trace.panel))
         return np.where(self.is_out(), np.nan, actual)
+
+    def room(self) -> np.ndarray:
+        """Give the baseline's distance above zero, in scales."""
+        scale = self.candidates.scale
+        return self.projection.forecast / np.where(scale > 0, scale, np.inf)
 
     def is_out(self) -> np.ndarray:
         """Mark the rows whose origin or target lies in an outage, its first step included."""
@@ -52,7 +55,6 @@ def gather_inputs(
     design: Design,
     baseline: Baseline,
     trace: Trace,
-    numbers: np.ndarray,
     rows: Rows,
     line: Line,
     projection: Projection,
@@ -60,7 +62,7 @@ def gather_inputs(
     features = design.matrix(trace.panel, trace.tracks[RESIDUAL], rows)
     candidates = baseline.candidates(trace, rows, projection)
     projection = projection._replace(forecast=projection.forecast + candidates.shift)
-    return Inputs(trace, numbers, rows, line, projection, features, candidates)
+    return Inputs(trace, rows, line, projection, features, candidates)
 
 
 class Member(Protocol):

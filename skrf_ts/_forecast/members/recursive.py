@@ -18,6 +18,7 @@ from .learner import Learner
 
 _MOMENTS = (Term(MEAN, 1, 150), Term(STD, 1, 150))
 _LARGEST_SCORE = 5.0
+_MANY_ORIGINS = 200
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class RecursiveForest:
         table = term_table(self.terms)
         starts = np.arange(count) * history.shape[1]
         positions = starts + history.shape[1] - horizon
-        if (trees := self._own_trees()) is not None:
+        if (trees := self._walked_trees(count)) is not None:
             rows = np.empty((count, width))
             out = np.empty((count, 1))
             _recurse(trees, table, flat, starts, positions, features, rows, out, new_lanes())
@@ -60,11 +61,13 @@ class RecursiveForest:
                 flat[0, positions + step] = self.learner.predict(rows)
         return flat.reshape(history.shape)
 
-    def _own_trees(self) -> Trees | None:
+    def _walked_trees(self, n_origins: int) -> Trees | None:
+        """Give the trees if one kernel should take all steps. Many rows are sooner swept."""
         estimator = self.learner.estimator
         if type(estimator) is RFRegressor and self.learner.means is None:
             return estimator.trees_
-        return estimator.trees if isinstance(estimator, StagedForest) else None
+        is_walked = isinstance(estimator, StagedForest) and n_origins < _MANY_ORIGINS
+        return estimator.trees if is_walked else None
 
 
 @dataclass(frozen=True)

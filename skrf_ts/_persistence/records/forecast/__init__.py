@@ -123,7 +123,7 @@ _MODEL = [
     Record(
         "forecast.AnchoredForest",
         AnchoredForest,
-        same("learner baseline design max_horizon drivers anchor sizes"),
+        same("learner baseline design max_horizon drivers anchor reads_patterns"),
         checks.anchored_forest,
     ),
     Record(

@@ -184,7 +184,7 @@ def _no_inputs(model: Model, tail: Trace) -> Inputs:
     rows = Rows.one_step(tail.panel.timeline, np.empty(0, np.int64))
     projection = Projection(*np.empty((len(Projection._fields), 0)))
     line = Line(*np.empty((len(Line._fields), 0)))
-    return gather_inputs(model.design, model.baseline, tail, rows.series, rows, line, projection)
+    return gather_inputs(model.design, model.baseline, tail, rows, line, projection)
 
 
 def model(model: Model) -> None:
@@ -286,7 +286,6 @@ def anchored_forest(forest: AnchoredForest) -> None:
     require(is_array(covariates, np.int64, None), "the anchor's covariates")
     require(is_between(covariates, 1, len(forest.design.past_only) - 1), "the anchor's covariates")
     require(is_array(forest.drivers.deviations, float, len(covariates)), "the anchor's covariates")
-    require(forest.sizes is None or is_array(forest.sizes, float, None), "the series' sizes")
 
 
 def learner(learner: Learner) -> None:
