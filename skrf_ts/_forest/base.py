@@ -92,11 +92,12 @@ class Forest(BaseEstimator):
             raise ValueError("oob_score and max_samples need bootstrap=True.")
 
     def _read_X(self, X: Any, reset: bool) -> np.ndarray:
-        # scikit-learn's checks take longer than a one-row forecast, so a ready array skips them.
-        ready = type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size > 0
         if hasattr(X, "columns") and not len(X.columns):  # validate_data crashes on this.
             raise ValueError("X has no columns, and a forest needs at least one feature.")
-        if reset or not ready or X.shape[1] != self.n_features_in_ or self._has_names():
+        ready = is_ready(X, 2) and not self._has_names()
+        if ready and reset:
+            self.n_features_in_ = X.shape[1]
+        if not ready or X.shape[1] != self.n_features_in_:
             X = validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite=False)
         if self.missing != "drop" and np.isinf(X).any():
             row, column = np.argwhere(np.isinf(X))[0]
@@ -123,8 +124,9 @@ class Forest(BaseEstimator):
         if y is None:
             raise ValueError("The forest requires y to be passed, but the target y is None.")
         X = self._read_X(X, reset=True)
-        y = column_or_1d(y.to_numpy() if isinstance(y, pd.Series) else y, warn=True)
-        check_consistent_length(X, y)
+        if not is_ready(y, 1) or len(y) != len(X):
+            y = column_or_1d(y.to_numpy() if isinstance(y, pd.Series) else y, warn=True)
+            check_consistent_length(X, y)
         absent = _is_absent(y)
         if self.missing == "split" and absent.any():
             raise ValueError(
@@ -240,6 +242,12 @@ class Forest(BaseEstimator):
         kept = ~pd.isna(predicted) & ~_is_absent(y)
         weights = None if sample_weight is None else np.asarray(sample_weight)[kept]
         return y[kept].tolist(), predicted[kept].tolist(), weights
+
+
+def is_ready(values: Any, ndim: int) -> bool:
+    """Such an array skips scikit-learn's checks, which take longer than a one-row forecast."""
+    is_floats = type(values) is np.ndarray and values.dtype == np.float64
+    return is_floats and values.ndim == ndim and values.size > 0
 
 
 def _is_absent(y: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_array
 lazy from sklearn.metrics import accuracy_score, r2_score
 
 from .._contract import atomic, one_of, probabilities, refuse_too_many
-from .base import Forest
+from .base import Forest, is_ready
 from .ensemble import GrowthOptions, balancing_weights
 from .parameters import flag
 from .quantiles import leaf_quantiles, leaf_targets
@@ -117,7 +117,8 @@ class RFRegressor(RegressorMixin, Forest):
         """Grow the forest on X, (n_samples, n_features), and y, (n_samples,)."""
         options = GrowthOptions(keep_members=flag("keep_targets", self.keep_targets))
         X, y, weights = self._read_training(X, y, sample_weight)
-        y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
+        if not is_ready(y, 1):
+            y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
         exponent = np.frexp(np.abs(y).max())[1]
         if abs(exponent) < _MAX_EXPONENT:
             grown = self._grow(X, y, weights, options)

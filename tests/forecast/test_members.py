@@ -21,8 +21,7 @@ from skrf_ts._time.timeline import Timeline
 from tests.forecast.models import daily, noise, stacked
 
 
-def candidates_of(lookback, y, origin, step, settled=None):
-    """Give one row's candidates by name, in the units of y, for a forecast of zero."""
+def row_of(lookback, y, origin, step, settled, forecast=0.0, trend=0.0):
     offsets = np.array([0, len(y)])
     timeline = Timeline(Clock(), None, None, offsets[:1], offsets, np.ones(len(y), bool))
     tracks = np.zeros((run.TRACKS, len(y)))
@@ -30,8 +29,13 @@ def candidates_of(lookback, y, origin, step, settled=None):
     tracks[run.STEPS_SETTLED] = np.arange(len(y)) + 1
     tracks[run.STEPS_SETTLED, origin] = settled or origin + 1
     rows = Rows.of(timeline, *np.array([[0], [origin], [step]]))
-    zero = np.zeros(1)
-    found = lookback.candidates(Trace(Panel(timeline, y[None]), tracks), rows, zero, zero, zero + 9)
+    trace = Trace(Panel(timeline, y[None]), tracks)
+    return lookback.candidates(trace, rows, *np.array([[forecast], [trend], [9.0]]))
+
+
+def candidates_of(lookback, y, origin, step, settled=None):
+    """Give one row's candidates by name, in the units of y, for a forecast of zero."""
+    found = row_of(lookback, y, origin, step, settled)
     values = found.deviations[0] * found.scale[0]
     return dict(zip(lookback.names(), values, strict=True)), found.shift[0]
 
@@ -66,6 +70,48 @@ def test_candidates_are_plain_statistics_of_the_past_since_the_last_shift(step, 
         "vs_echo_last": np.cos(np.pi * step / 2) * expected["vs_anomaly4_last"],
     }
     assert_allclose([found[name] for name in expected], list(expected.values()), atol=1e-4)
+
+
+def slow_patterns(past, periods, step, forecast, trend):
+    cycle = periods[0]
+    patterns = []
+    for size in (2 * cycle, 7 * cycle, 28 * cycle):
+        earlier = past[-2 * size : -size]
+        change = past[-size:].mean() - earlier.mean() if len(earlier) else 0
+        patterns.append(min(step / size, 1.5) * change)
+    for cycles, centre in ((1, trend), (4, forecast), (28, forecast)):
+        window = past[::-1][: cycles * cycle]
+        count = min(len(window), 25)
+        values = np.sort(window[np.arange(count) * len(window) // count]) - centre
+        trimmed = count // 10 * (cycles == 28)
+        patterns += [values[trimmed], np.median(values), values[-1 - trimmed]]
+    patterns.append(trend - past[-cycle:].mean())
+    for period in periods:
+        targets = np.arange(len(past) - 1 + step, -1, -period)
+        targets = targets[targets < len(past)]
+        for size in (1, cycle):
+            ends = [at - step + 1 for at in targets if at - step + 1 >= size][:7]
+            moves = [past[end - 1 + step] - past[end - size : end].mean() for end in ends]
+            moved = np.array(moves) + past[-size:].mean() - forecast
+            patterns += [moved[0], np.median(moved)] if moves else [0, 0]
+        ends = {at: min(at + period // 2 + 1, len(past)) for at in targets}
+        shapes = [
+            past[at] - past[end - period : end].mean() - (forecast - trend)
+            for at, end in ends.items()
+            if end >= period
+        ]
+        patterns += [np.mean(shapes[:28]), np.median(shapes[:7])] if shapes else [0, 0]
+    return patterns
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("step", [1, 4, 6, 13])
+@pytest.mark.parametrize("settled", [None, 30, 5, 1])
+def test_patterns_are_plain_statistics_of_the_past_since_the_last_shift(step, settled):
+    y = noise(200) + 3
+    found = row_of(Lookback.of((4.0, 12.0), 0), y, 150, step, settled, forecast=2.5, trend=3.25)
+    expected = slow_patterns(y[:151][-(settled or 151) :], (4, 12), step, 2.5, 3.25)
+    assert_allclose(found.patterns[0] * found.scale[0], expected, atol=1e-4)
 
 
 @pytest.mark.kernels

@@ -53,7 +53,7 @@ def test_a_flipped_bit_is_refused_or_harmless(models, path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 3, "package_version": "9.0"}, r"newer skrf_ts 9\.0.*Upgrade"),
+        ({"format_version": 99, "package_version": "9.0"}, r"newer skrf_ts 9\.0.*Upgrade"),
         ({"format": "other"}, "not a model file"),
     ],
 )
@@ -211,7 +211,7 @@ def test_what_a_kernel_indexes_with_is_checked(models, path, name, kind, field, 
         ("shares", lambda table: table[:-1]),
         ("shares", lambda table: table[:0]),
         ("shares", lambda table: table[:, 1:]),
-        ("nodes", last_node("test", 2 * 60)),
+        ("nodes", last_node("test", 2 * 200)),
     ],
 )
 def test_the_spreads_trees_are_checked(models, path, field, change):

@@ -248,5 +248,5 @@ def test_header(models, path):
     save(models["regressor"], str(path), name="Süd")
     with zipfile.ZipFile(path) as archive:
         header = json.loads(archive.read("header.json"))
-    assert (header["format_version"], header["name"]) == (2, "Süd")
+    assert (header["format_version"], header["name"]) == (3, "Süd")
     assert header["package_version"] == skrf_ts.__version__

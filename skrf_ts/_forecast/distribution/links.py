@@ -58,8 +58,12 @@ def _across_steps(scores: np.ndarray) -> tuple[float, float]:
         return 0.5, 0.0
     walk = np.sqrt(steps[earlier] / steps[later])
     fading = _MEMORIES[:, None] ** (steps[later] - steps[earlier])
-    fitted = _SHARES[:, None, None] * walk + (1 - _SHARES[:, None, None]) * fading
-    losses = ((fitted - correlations[later, earlier]) ** 2 @ pairs).round(9)
+    # The squared error of a blend is a parabola in the walk's share.
+    miss = fading - correlations[later, earlier]
+    change = walk - fading
+    shares = _SHARES[:, None]
+    losses = miss**2 @ pairs + 2 * shares * (miss * change @ pairs)
+    losses = (losses + shares**2 * (change**2 @ pairs)).round(9)
     share, memory = np.unravel_index(losses.argmin(), losses.shape)
     return float(_SHARES[share]), float(_MEMORIES[memory])
 

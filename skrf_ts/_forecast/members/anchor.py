@@ -6,7 +6,7 @@ import numpy as np
 
 from ..bands import band_count, band_of, by_step, neighbour_weights
 
-_ROUNDS = 3
+_ROUNDS = 4
 _ROUGH_ROWS = 6_000  # The rounds before the last only find the weights, so they read about so many.
 # A coefficient's prior is Student's t: most candidates get a little, and one that is clearly right
 # may get all. These are its scale and its degrees of freedom.

@@ -1,5 +1,6 @@
 """Fit a forest, or the estimator in its place."""
 
+from copy import copy
 from dataclasses import dataclass
 from inspect import signature
 from typing import Any
@@ -71,7 +72,8 @@ def fit_learner(template: Any, X: np.ndarray, y: np.ndarray, weights: np.ndarray
     if not takes_nan(template):
         means = np.nansum(X, axis=0) / np.maximum(1, (~np.isnan(X)).sum(axis=0))
         X = np.where(np.isnan(X), means, X)
-    estimator = clone(template)
+    # A template is never fitted, and clone would take a tenth of a small fit.
+    estimator = copy(template) if type(template) is RFRegressor else clone(template)
     if weights is None:
         return Learner(estimator.fit(X, y), means, len(y))
     return Learner(_fit_weighted(estimator, X, y, weights[rows]), means, len(y))
