@@ -13,7 +13,7 @@ _HELD_SHARE = 0.25
 _MOST_HORIZONS_HELD = 24
 _LEAST_HELD_CAP = 400  # Steps.
 _LEAST_ORIGINS = 3  # Of each series that is validated at all.
-_STEPS_PER_ORIGIN = (4, 12)  # The fewest and the most.
+_STEPS_PER_ORIGIN = (7, 12)  # The fewest and the most.
 # A uniform draw is raised to these powers, which favours recent origins and near steps.
 _RECENCY = 2.0
 _NEARNESS = 2.0
