@@ -8,6 +8,7 @@ from .answers import by_row
 from .chunks import Chunk, Request
 from .fitted import Fitted
 from .members.anchored import AnchoredForest
+from .members.drivers import yearly_waves
 from .members.inputs import Inputs
 from .members.years import YEAR_COLUMNS
 from .model import Model
@@ -136,6 +137,10 @@ def yearly_part(model: Model, inputs: Inputs) -> np.ndarray:
     if not isinstance(model.direct, AnchoredForest) or model.weights is None or not columns:
         return np.zeros(len(inputs.rows.steps))
     steps = np.minimum(inputs.rows.steps, model.direct.max_horizon)
-    parts = inputs.candidates.deviations[:, columns] * model.direct.anchor[steps][:, columns]
+    anchor = model.direct.anchor
+    parts = inputs.candidates.deviations[:, columns] * anchor[:, columns][steps]
+    if model.direct.reads_patterns:
+        waves = yearly_waves(model.direct.baseline.lookback, inputs)
+        parts = np.hstack([parts, waves * anchor[steps, -waves.shape[1] :]])
     weights = model.weights[np.minimum(steps, len(model.weights) - 1), 1]
     return weights * inputs.candidates.scale * parts.sum(axis=1)

@@ -50,7 +50,8 @@ def fit_anchor(
     coefficients = np.zeros((count, deviations.shape[1]))
     precisions = np.full(coefficients.shape, _PRIOR_DEVIATION**-2)
     for read in [rough] * (_ROUNDS - 1) + [bands]:
-        grams, moments = zip(*map(_Band.normal_equations, read, coefficients), strict=True)
+        equations = map(_Band.normal_equations, read, coefficients, strict=True)
+        grams, moments = zip(*equations, strict=True)
         penalties = np.eye(deviations.shape[1]) * precisions[:, None]
         inverses = np.linalg.inv(np.tensordot(sharing, grams, 1) + penalties)
         coefficients = np.matvec(inverses, sharing @ moments)

@@ -23,7 +23,7 @@ _MOST_COVARIATES = 8
 _USUAL_CYCLES = 7
 _DAYS_WORTH = 0.05  # A working day is about this share of a month.
 _LARGEST_LEVEL = 50.0  # In scales.
-HARMONICS = 3
+_HARMONICS = 3
 _WAVE_HEIGHT = 2.0  # In scales, so that a wave varies about as much as a candidate.
 
 
@@ -115,7 +115,7 @@ def yearly_waves(lookback: Lookback, inputs: Inputs) -> np.ndarray:
     ticks = inputs.rows.ticks(inputs.trace.panel.timeline)
     times = np.array([ticks, ticks - inputs.rows.steps - lookback.cycle / 2])
     turns = np.exp(2j * np.pi * (times % lookback.year / lookback.year))
-    targets, origins = turns[..., None].repeat(HARMONICS, axis=2).cumprod(axis=2)
+    targets, origins = turns[..., None].repeat(_HARMONICS, axis=2).cumprod(axis=2)
     return (_WAVE_HEIGHT * (targets - origins)).view(float).round(5)
 
 
