@@ -145,13 +145,14 @@ def _(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 
 
 def convert(vector: np.ndarray, kind: Any) -> np.ndarray:
-    """Turn whole numbers to floats, or back."""
+    """Turn whole numbers to floats or to wider whole numbers, or floats to whole numbers."""
     return vector.astype(kind)
 
 
 @lowered(convert, lambda vector, kind: Vector(kind.instance_type))
 def _(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    instruction = builder.fptosi if signature.args[0].floating else builder.sitofp
+    widen = builder.sitofp if signature.return_type.floating else builder.sext
+    instruction = builder.fptosi if signature.args[0].floating else widen
     return instruction(values[0], context.get_value_type(signature.return_type))
 
 

@@ -9,7 +9,7 @@ from .._lanes import LANES
 from .._parallel import run_here
 from .bins import BLOCK_ROWS, choose_cuts, encode
 from .ensemble import join_forests, predict_trees
-from .extra_grow import COUNT_BITS, TARGET_STEPS, Sample, Scratch, grow_trees
+from .extra_grow import TARGET_STEPS, Sample, Scratch, grow_trees
 from .leaves import apply_trees
 from .sweep import average_codes, leaves_of_codes, plan_sweep
 from .tree import NODE, PENDING
@@ -51,7 +51,7 @@ class CodedTable:
             cuts=self.cuts,
             has_missing=self.has_missing,
             y=floats(y),
-            tallies=(np.rint(deviations / step).astype(np.int32) << COUNT_BITS) + 1,
+            amounts=np.rint(deviations / step).astype(np.int8),
             pool=self.pool,
             max_features=sizes.max_features,
             max_depth=sizes.max_depth,
@@ -88,12 +88,14 @@ def _pool(n_rows: int, weights: np.ndarray | None) -> np.ndarray:
 
 def _grow_batch(sample: Sample, seeds: np.ndarray, n_draws: int) -> tuple[Trees, np.ndarray]:
     most_leaves = max(1, n_draws // sample.min_leaf)
+    trial_gains = np.empty(sample.codes.shape[1:], np.float32)
     scratch = Scratch(
         rows=np.empty((2, n_draws), np.uint32),
         pending=np.empty(most_leaves + 1, PENDING),
         columns=np.zeros(2 * len(sample.cuts), np.int64),
         trial_codes=np.empty(sample.codes.shape[1:], np.int8),
-        gains=np.empty(sample.codes.shape[1:], np.float32),
+        gains=trial_gains,
+        gain_bits=trial_gains.view(np.int32).ravel(),
     )
     nodes = np.empty(2 * most_leaves * len(seeds), NODE)
     roots = np.empty(len(seeds), np.int64)

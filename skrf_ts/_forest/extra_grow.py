@@ -6,21 +6,21 @@ A node tries one random cut of each column, so one pass over its rows judges LAN
 from typing import NamedTuple
 
 import numpy as np
-from numpy import float32, int32
+from numpy import float32, int8, int16
 from numpy import uint64 as unsigned
 
 from .._jit import kernel
 from .._lanes import LANES, convert, filled, load, pick, store
-from .._scalars import smaller
+from .._scalars import larger
 from .tree import write_leaf
 from .trials import draw_below
 
-# A *tally* holds a target, in whole steps, above a count of one. One addition sums both, and the
-# tallies of a run of rows fit in 32 bits.
-COUNT_BITS = 11
-TARGET_STEPS = 511
-_COUNT_MASK = 2**COUNT_BITS - 1
-_RUN = 1024
+# Narrow numbers add fastest. So cuts are judged on the target in whole steps, of which a byte can
+# sum a group of rows. A byte can also count a run of groups.
+TARGET_STEPS = 31
+_GROUP = 4
+_RUN = 31 * _GROUP
+_PLACE_BITS = 32
 _TRIES = 3  # A node becomes a leaf when so many draws of cuts allow no split.
 
 
@@ -31,7 +31,7 @@ class Sample(NamedTuple):
     cuts: np.ndarray
     has_missing: np.ndarray  # (columns,)
     y: np.ndarray
-    tallies: np.ndarray
+    amounts: np.ndarray  # The same about its mean, in whole steps.
     pool: np.ndarray  # The rows to draw from, each as often as its weight says.
     max_features: int
     max_depth: int
@@ -44,6 +44,7 @@ class Scratch(NamedTuple):
     columns: np.ndarray  # A permutation, twice over, so that any stretch is a subset.
     trial_codes: np.ndarray  # (vectors, LANES), like the next: the highest code that goes left.
     gains: np.ndarray
+    gain_bits: np.ndarray  # The same memory, as a flat array of whole numbers.
 
 
 @kernel()
@@ -131,7 +132,7 @@ def _choose_split(
     """Return the random state, and the best column or -1. Its cut and gain are in the scratch."""
     total = 0
     for i in range(len(rows)):
-        total += sample.tallies[rows[i]] >> COUNT_BITS
+        total += sample.amounts[rows[i]]
     n_columns = len(sample.cuts)
     for _ in range(_TRIES):
         # Cuts lie midway between two of the node's rows, so they follow its own range.
@@ -143,17 +144,15 @@ def _choose_split(
             store(scratch.trial_codes[vector], (both - rounding) >> 1)
             _judge_cuts(sample, scratch, rows, vector, total)
         state, first = draw_below(state, n_columns)
-        best_column = -1
-        best_gain = float32(0)
-        for i in range(n_columns):
-            if i >= sample.max_features and best_column >= 0:
+        # Positive floats sort as their bits do, so with a place below them a maximum is an argmax.
+        best = 0
+        for place in range(first, first + n_columns):
+            if place - first >= sample.max_features and best >> _PLACE_BITS:
                 break
-            column = scratch.columns[unsigned(first + i)]
-            gain = scratch.gains[unsigned(column) // LANES, unsigned(column) % LANES]
-            best_column = column if gain > best_gain else best_column
-            best_gain = gain if gain > best_gain else best_gain
-        if best_column >= 0:
-            return state, best_column
+            gain = scratch.gain_bits[unsigned(scratch.columns[unsigned(place)])]
+            best = larger(best, np.int64(gain) << _PLACE_BITS | place)
+        if best >> _PLACE_BITS:
+            return state, scratch.columns[best & (2**_PLACE_BITS - 1)]
     return state, -1
 
 
@@ -165,18 +164,40 @@ def _judge_cuts(
     highest_left = load(scratch.trial_codes[vector])
     right_sums = n_right = filled(float32(0))
     for start in range(0, len(rows), _RUN):
-        tallies = filled(int32(0))
-        for i in range(start, smaller(len(rows), start + _RUN)):
-            row = rows[unsigned(i)]
-            goes_right = load(sample.codes[row, unsigned(vector)]) > highest_left
-            tallies = tallies + pick(goes_right, filled(sample.tallies[row]), 0)
-        right_sums = right_sums + convert(tallies >> COUNT_BITS, float32)
-        n_right = n_right + convert(tallies & _COUNT_MASK, float32)
+        run = rows[start : start + _RUN]
+        spare = len(run) % _GROUP
+        sums, counts = _add_rows(sample, run, 0, spare, vector, highest_left, filled(int8(0)))
+        run_sums = convert(sums, int16)
+        for first in range(spare, len(run), _GROUP):
+            sums, counts = _add_rows(sample, run, first, _GROUP, vector, highest_left, counts)
+            run_sums = run_sums + convert(sums, int16)
+        right_sums = right_sums + convert(run_sums, float32)
+        n_right = n_right + convert(counts, float32)
     n_left = filled(float32(len(rows))) - n_right
     contrast = right_sums * float32(len(rows)) - n_right * float32(total)
     gains = contrast * contrast / (n_left * n_right + float32(1e-9))
     allowed = (n_left > sample.min_leaf - 1) & (n_right > sample.min_leaf - 1)
     store(scratch.gains[vector], pick(allowed, gains, 0))
+
+
+@kernel("inline")
+def _add_rows(
+    sample: Sample,
+    rows: np.ndarray,
+    first: int,
+    count: int,
+    vector: int,
+    highest_left: np.ndarray,
+    counts: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Sum the amounts of those of a few rows that go right, and go on counting them."""
+    sums = filled(int8(0))
+    for i in range(count):
+        row = rows[unsigned(first + i)]
+        goes_right = load(sample.codes[row, unsigned(vector)]) > highest_left
+        sums = sums + pick(goes_right, filled(sample.amounts[row]), 0)
+        counts = counts + pick(goes_right, filled(int8(1)), 0)
+    return sums, counts
 
 
 @kernel("pasted")
