@@ -5,6 +5,7 @@ cuts below it, so the value exceeds cut k exactly if its code exceeds k.
 """
 
 import numpy as np
+from numpy import float32
 from numpy import uint64 as unsigned
 
 from .._jit import floats, kernel
@@ -66,22 +67,27 @@ def encode(X: np.ndarray, cuts: np.ndarray) -> np.ndarray:
     Each column stands twice, as a node's ``test`` counts them: with NaN lowest, then highest.
     """
     codes = np.zeros((-(-len(X) // BLOCK_ROWS), 2 * len(cuts), BLOCK_ROWS), np.int8)
-    _encode(floats(X), cuts, codes)
+    with np.errstate(over="ignore"):
+        _encode(floats(X), cuts, cuts.astype(float32), codes)
     return codes
 
 
 @kernel()
-def _encode(X: np.ndarray, cuts: np.ndarray, codes: np.ndarray) -> None:
+def _encode(X: np.ndarray, cuts: np.ndarray, rough_cuts: np.ndarray, codes: np.ndarray) -> None:
+    """Single precision compares twice as fast. What it takes for a tie is compared again."""
     for block in range(len(codes)):
         rows = X[block * BLOCK_ROWS : (block + 1) * BLOCK_ROWS]
         for column in range(len(cuts)):
             if cuts[column, 0] == np.inf:
                 continue
-            own_cuts = load(cuts[column])
+            rough = load(rough_cuts[column])
+            exact = cuts[column]
             nan_lowest = codes[block, 2 * column]
             nan_highest = codes[block, 2 * column + 1]
             for row in range(len(rows)):
                 value = rows[unsigned(row), unsigned(column)]
-                code = bit_count(bits(own_cuts < value))
+                code = bit_count(bits(rough < float32(value)))
+                while code < LANES and exact[unsigned(code)] < value:
+                    code += 1
                 nan_lowest[unsigned(row)] = code
                 nan_highest[unsigned(row)] = code if value == value else _ABOVE_ALL
