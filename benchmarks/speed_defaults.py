@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import polars as pl
-from speed_timing import Row, duration, long_table, once, shape
+from speed_timing import Row, duration, long_table, once, peak_kilobytes, shape
 
 from skrf_ts import RecursiveRFForecaster, load, save
 from skrf_ts.sktime import RecursiveRFForecaster as Face
@@ -38,6 +38,7 @@ def many(bench):
     }
     for name, call in calls.items():
         yield Row(f"{job}: {name}", duration(once(call)))
+    yield Row(f"{job}: peak memory of the process so far", f"{peak_kilobytes() / 1e6:.2f} GB")
 
 
 def covariates(bench):

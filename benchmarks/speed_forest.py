@@ -14,7 +14,7 @@ from speed_timing import Row, speedup
 
 import skrf_ts
 
-# intelex exists for x86 alone.
+# intelex exists for x86 alone, and its wheel holds modules only for the Pythons that it knows.
 PEER = "intelex" if find_spec("sklearnex") else "scikit-learn"
 EQUAL = {"max_features": "sqrt", "random_state": 42, "n_jobs": 1}
 

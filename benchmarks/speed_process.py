@@ -15,11 +15,9 @@ from skrf_ts import RecursiveRFForecaster
 y = pd.Series(np.random.default_rng(0).normal(size=200), pd.date_range("2024-01-01", periods=200))
 RecursiveRFForecaster().fit(y).predict(fh=14)
 """
-# Linux's high-water mark starts afresh with the process; ru_maxrss inherits the parent's.
 LARGE_FORECAST = """
-import re, sys
-from pathlib import Path
-from speed_timing import long_table, once
+import sys
+from speed_timing import long_table, once, peak_kilobytes
 from skrf_ts import RecursiveRFForecaster
 
 def job(table):
@@ -28,8 +26,7 @@ def job(table):
 
 job(long_table(3, 1000))()
 seconds = once(job(long_table(int(sys.argv[1]), 1000)))
-status = Path("/proc/self/status")
-print(seconds, re.search(r"VmHWM:\\s*(\\d+)", status.read_text())[1] if status.exists() else "nan")
+print(seconds, peak_kilobytes())
 """
 
 

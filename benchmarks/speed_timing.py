@@ -1,6 +1,8 @@
 """What the speed benchmarks share: the stopwatch, the table's rows and generated series."""
 
+import re
 import time
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -57,6 +59,12 @@ def speedup(job, seconds, peers):
     ratio = peers[name] / seconds
     against = f"{name} {duration(peers[name])}"
     return Row(job, duration(seconds), against, f"{ratio:,.1f}x")
+
+
+def peak_kilobytes():
+    """Linux's high-water mark starts afresh with the process; ru_maxrss inherits the parent's."""
+    status = Path("/proc/self/status")
+    return float(re.search(r"VmHWM:\s*(\d+)", status.read_text())[1] if status.exists() else "nan")
 
 
 def long_table(n_series, length, freq="h"):

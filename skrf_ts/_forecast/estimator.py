@@ -70,7 +70,8 @@ class RecursiveRFForecaster(RegressorMixin, BaseEstimator):
         is carried forward. Other columns must be known in advance, or be static: constant within
         each series.
     n_estimators : int, default=100
-        With ``strategy="auto"`` and the automatic baseline, a forest of little weight gets fewer.
+        With the automatic baseline, the direct forest has four stages of so many trees. With
+        ``strategy="auto"`` a forest of little weight gets fewer.
     max_depth : int, optional
     min_samples_leaf : int, float or "auto", default="auto"
         "auto" is 1 without a baseline, and otherwise grows with the number of rows.

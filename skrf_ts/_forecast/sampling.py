@@ -37,16 +37,16 @@ def plan_holdout(panel: Panel, horizon: int, budget: int) -> Holdout:
     horizon = max(1, min(horizon, int(held.max())))
     wanted = max(budget // horizon, 4 * _LEAST_ORIGINS)
     series = np.flatnonzero(held)
-    series = series[_thinned(np.arange(len(series)), wanted / _LEAST_ORIGINS)]
+    series = series[thinned(np.arange(len(series)), wanted / _LEAST_ORIGINS)]
     origins = runs((ends - held)[series], held[series])
     origins = origins[~np.isnan(panel.values[0, origins])]
     series, ticks = timeline.locate(origins)
-    chosen = _thinned(ticks, wanted)
+    chosen = thinned(ticks, wanted)
     rows = Rows.ahead(timeline, series[chosen], origins[chosen], horizon)
     return Holdout(ends - held, rows, horizon)
 
 
-def _thinned(keys: np.ndarray, wanted: float) -> np.ndarray:
+def thinned(keys: np.ndarray, wanted: float) -> np.ndarray:
     """Mark about so many items, evenly. Those with equal keys are marked alike."""
     if len(keys) <= wanted:
         return np.ones(len(keys), bool)

@@ -24,7 +24,7 @@ from .members.learner import Learner, fit_learner
 from .members.recursive import RecursiveForest, StandardisedRecursion, standardise
 from .model import Model
 from .panel import Panel, Rows, Trace
-from .sampling import Holdout, evidence_of, plan_holdout, sample_rows
+from .sampling import Holdout, evidence_of, plan_holdout, sample_rows, thinned
 from .seasons import year_length
 from .smoothers.run import CLEANED, FILLED
 from .smoothers.variants import make_variants
@@ -43,6 +43,7 @@ _RECURSIVE_ROWS = 3_000  # When it is only one of the members.
 _RECURSIVE_TREES = 0.5  # Its share of n_estimators then.
 _FULL_WEIGHT = 0.7  # The direct forest gets all of n_estimators from this weight on.
 _PROBE_TREES = 0.1  # The share of a forest's trees that validation grows.
+_PROBE_ROWS = 6_000  # And about the most rows that it trains the direct forest on.
 # With a given baseline, validation only sets the width of the intervals.
 _GIVEN_PROBE_TREES = 0.04
 _GIVEN_VALIDATION_ROWS = 600
@@ -158,6 +159,8 @@ def _with_forests(
         recursive = _fit_recursive(model, training.trace, cutoffs, share)
     if has_say[1]:
         early = training.rows.targets <= cutoffs[training.rows.series]
+        if tree_share < 1 and early.sum() > _PROBE_ROWS:
+            early &= thinned(training.rows.origins, len(early) * _PROBE_ROWS / early.sum())
         if early.sum() >= (_LEAST_ROWS if plan.automatic else 1):
             inputs = training if early.all() else training.where(early)
             direct, fit = _fit_direct(model, inputs, tree_share)

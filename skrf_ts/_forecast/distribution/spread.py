@@ -51,7 +51,9 @@ class Spread:
         mean: np.ndarray = share
         if self.trees is not None:
             share = self.leaf_share * (counts > _YOUNG)
-            leaves = predict_trees(self.trees, spread_matrix(inputs, self.columns))
+            needed = slice(None) if quantiles else [MIDDLE, -1]
+            trees = self.trees._replace(shares=np.ascontiguousarray(self.trees.shares[:, needed]))
+            leaves[:, needed] = predict_trees(trees, spread_matrix(inputs, self.columns))
             leaves *= (share * error_unit(inputs, counts))[:, None]
             shift, mean = _median_and_mean(inputs, centre, leaves)
         factors = inputs.line.factors
