@@ -15,7 +15,7 @@ from importlib import import_module
 
 import numpy as np
 from accuracy import NO_FOREST, SMOOTHERS_ALONE, show
-from speed_timing import Bench, duration
+from speed_timing import duration, once
 
 from skrf_ts import RecursiveRFForecaster
 
@@ -86,15 +86,15 @@ def _total(future, by=None, cumulative=False):
 def speed(field):
     """Time the last cutoff of each task: our points and deciles, against LightGBM's points."""
     lightgbm = import_module("field_lightgbm").lightgbm
-    bench = Bench(seconds=1, shrink=1)
     ratios = []
     show("Task", "skrf_ts", "LightGBM", "Ratio", header=True)
     for name, task, table in field.load():
         *_, (past, future) = field.folds(task, table)
-        ours, theirs = (
-            bench.time(partial(forecast, task, past, future.drop(columns="y")))
-            for forecast in (field.defaults, lightgbm)
-        )
+        jobs = [
+            partial(one, task, past, future.drop(columns="y")) for one in (field.defaults, lightgbm)
+        ]
+        # In turns, so that a slow spell of the machine meets both.
+        ours, theirs = np.min([[once(job) for job in jobs] for _ in range(5)], axis=0)
         ratios.append(theirs / ours)
         show(name, duration(ours), duration(theirs), f"{ratios[-1]:.2f}")
     show("Geometric mean", "", "", f"{np.exp(np.log(ratios).mean()):.2f}")

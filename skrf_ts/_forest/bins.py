@@ -25,18 +25,19 @@ def choose_cuts(X: np.ndarray) -> np.ndarray:
     # A stride could fall in step with a season.
     rows = np.random.default_rng(0).permutation(len(X))[:_SAMPLED_ROWS]
     sample = np.sort(X[rows].T, axis=1)  # NaN sorts last.
-    lows = np.fmin.reduce(X, axis=0)
-    highs = np.fmax.reduce(X, axis=0)
     cuts = np.full((X.shape[1], LANES), np.inf)
     cuts[:, 0] = -np.inf
-    _place_cuts(floats(sample), floats(lows), floats(highs), _SHARES, cuts)
+    _place_cuts(floats(sample), _SHARES, cuts)
+    uncut = np.flatnonzero(cuts[:, 1] == np.inf)  # An event may be too rare to be sampled.
+    ends = np.column_stack([np.fmin.reduce(X[:, uncut]), np.fmax.reduce(X[:, uncut])])
+    rare_cuts = cuts[uncut]
+    _place_cuts(floats(ends), _SHARES, rare_cuts)
+    cuts[uncut] = rare_cuts
     return cuts
 
 
 @kernel()
-def _place_cuts(
-    sample: np.ndarray, lows: np.ndarray, highs: np.ndarray, shares: np.ndarray, cuts: np.ndarray
-) -> None:
+def _place_cuts(sample: np.ndarray, shares: np.ndarray, cuts: np.ndarray) -> None:
     for column in range(len(sample)):
         values = sample[column]
         n_known = n_gaps = 0
@@ -51,11 +52,9 @@ def _place_cuts(
                 cuts[column, n_cuts] = _midway(values[i - 1], values[i])
                 while n_passed < len(shares) and i >= shares[n_passed] * n_known:
                     n_passed += 1
-        if n_gaps == 0 and highs[column] > lows[column]:  # An event too rare to be sampled.
-            cuts[column, 1] = _midway(lows[column], highs[column])
 
 
-@kernel("inline")
+@kernel("pasted")
 def _midway(below: float, above: float) -> float:
     middle = below / 2 + above / 2
     return middle if middle < above else below

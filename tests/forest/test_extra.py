@@ -67,6 +67,8 @@ def test_an_event_that_the_sample_misses_still_gets_a_cut():
 @pytest.mark.kernels
 def test_a_code_counts_the_cuts_below_the_value():
     X, _ = table(BLOCK_ROWS + 9)
+    X[:, 0] += 1e9  # Single precision cannot tell these apart,
+    X[:, 1] *= 1e300  # nor hold these.
     cuts = choose_cuts(X)
     codes = encode(X, cuts).transpose(0, 2, 1).reshape(-1, len(cuts), 2)[: len(X)]
     expected = (cuts < X[..., None]).sum(axis=2)
