@@ -20,6 +20,19 @@ def whole_numbers(a, mask, out):
     return v.total(x), s.lowest_bit(mask), s.bit_count(mask), s.bit_length(mask)
 
 
+def widening(a, out):
+    x = v.load(a)
+    v.store(out, v.convert(v.pick(x < 50, x + x, 1), np.int16) * 100)
+
+
+def test_bytes_wrap_and_keep_their_sign_when_widened():
+    a = np.random.default_rng(0).integers(-128, 128, v.LANES, np.int8)
+    found, expected = np.empty((2, v.LANES), np.int16)
+    numba.njit(widening)(a, found)
+    widening(a, expected)
+    np.testing.assert_array_equal(found, expected)
+
+
 @pytest.mark.parametrize("dtype", [np.int32, np.float32, np.float64])
 def test_arithmetic(dtype):
     compiled = numba.njit(arithmetic)

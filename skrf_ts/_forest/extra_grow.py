@@ -132,7 +132,7 @@ def _choose_split(
     """Return the random state, and the best column or -1. Its cut and gain are in the scratch."""
     total = 0
     for i in range(len(rows)):
-        total += np.int64(sample.amounts[rows[i]])
+        total += int(sample.amounts[rows[i]])
     n_columns = len(sample.cuts)
     for _ in range(_TRIES):
         # Cuts lie midway between two of the node's rows, so they follow its own range.

@@ -204,3 +204,16 @@ def test_each_series_gets_its_own_strength_of_an_effect():
     is_past = np.tile(np.arange(302) < 300, 3)
     forecast = RecursiveRFForecaster().fit(X[is_past], y[is_past]).predict(X[~is_past])
     assert_allclose(forecast, [110, 100, 140, 100, 100, 100], atol=2)
+
+
+def test_the_recursion_gives_many_series_what_it_gives_a_few():
+    """Many are swept step by step, and a few walked through all steps by one kernel."""
+    rng = np.random.default_rng(0)
+    values = np.zeros((220, 40))
+    for step in range(1, 40):
+        values[:, step] = np.where(values[:, step - 1] > 0, -2, 2) + rng.normal(size=220)
+    index = pd.MultiIndex.from_product([range(220), pd.date_range("2024-01-01", periods=40)])
+    model = RecursiveRFForecaster(n_estimators=20).fit(pd.Series(values.ravel(), index))
+    assert model.summary()["weights at step 1"]["recursive"] > 0
+    few = model.make_future(4)[:12]
+    assert_allclose(model.predict(fh=4, X=few), model.predict(fh=4)[:12])

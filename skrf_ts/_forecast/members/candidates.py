@@ -12,15 +12,7 @@ from ..._jit import kernel
 from ..._scalars import larger, smaller
 from ..panel import Rows, Trace
 from ..smoothers.run import CLEANED, FILLED, SCALE, STEPS_SETTLED, ZEROS
-from .patterns import (
-    OF_ORIGIN,
-    OF_SEASON,
-    Past,
-    add_origin,
-    add_season,
-    describe_origin,
-    pattern_count,
-)
+from .patterns import OF_ORIGIN, Ahead, Past, add_patterns, find_origins_patterns, pattern_count
 from .windows import SUMS, UNCLEANED, VALUES, extend_sums, mean_between, mean_change, median_of
 from .years import AGREED, CHANGE, PATTERN, YEAR_COLUMNS, YEARS, agreement, compare_years
 
@@ -167,12 +159,12 @@ def _fill(
         now = origin - start
         values = tracks[CLEANED, start:]
         settled = larger(0, now + 1 - int(tracks[STEPS_SETTLED, origin]))
-        past = Past(values, scratch.sums[VALUES], larger(settled, now + 1 - reach), now)
+        past = Past(values, scratch.sums[VALUES], larger(settled, now + 1 - reach), now, cycle)
         if summed <= now:  # The first row of an origin.
             extend_sums(tracks[:, start:], lookback.periods[0], summed, now + 1, scratch.sums)
             summed = now + 1
             _describe_origin(lookback, scratch, values[0], now, settled)
-            describe_origin(past, cycle, scratch.values, scratch.patterns)
+            find_origins_patterns(past, scratch.values, scratch.patterns)
             latest = mean_change(scratch.sums, now, cycle)
             recent = mean_change(scratch.sums, now, larger(_RECENT_CYCLES * cycle, 12))
             usual = mean_change(scratch.sums, now, _USUAL_CYCLES * cycle)
@@ -190,13 +182,9 @@ def _fill(
                 lookback, scratch, values[0], now, step, forecast, trust, own
             )
             forecast += out.shift[row]
+        ahead = Ahead(step, forecast, asked.trend[row] + out.shift[row])
         patterns = out.patterns[row]
-        trend = asked.trend[row] + out.shift[row]
-        add_origin(past, scratch.patterns, cycle, step, forecast, trend, patterns)
-        for season in range(len(lookback.periods)):
-            of_season = patterns[OF_ORIGIN + 1 + OF_SEASON * season :]
-            period = lookback.periods[season]
-            add_season(past, period, cycle, step, forecast, trend, scratch.values, of_season)
+        add_patterns(past, ahead, lookback.periods, scratch.patterns, scratch.values, patterns)
 
         level = scratch.levels[LEVEL_1]
         margin = 0.05 * abs(level) + tracks[SCALE, origin] + 1e-300  # Zero is never certain.
@@ -210,12 +198,9 @@ def _fill(
         out.width[row] = spread * np.sqrt(rise)
         per_scale = 1 / scale if scale > 1e-300 else 0.0
         first_year = len(own) - len(YEAR_COLUMNS) * (lookback.year > 0)
-        for column in range(len(own)):
-            farthest = _FARTHEST if column < first_year else 2 * _FARTHEST
-            own[column] = _rounded(smaller(larger(own[column] * per_scale, -farthest), farthest))
-        for column in range(len(patterns)):
-            scaled = patterns[column] * per_scale
-            patterns[column] = _rounded(smaller(larger(scaled, -_FARTHEST), _FARTHEST))
+        _to_scales(own[:first_year], per_scale, _FARTHEST)
+        _to_scales(own[first_year:], per_scale, 2 * _FARTHEST)
+        _to_scales(patterns, per_scale, _FARTHEST)
 
         about = out.descriptors[row]
         about[VOLATILITY] = recent / usual if usual > 0 else 1.0
@@ -237,6 +222,12 @@ def _fill(
 def _last_at_phase(now: int, step: int, period: int) -> int:
     """Find the latest known step that lies whole cycles before the target."""
     return now + step - period * ((step + period - 1) // period)
+
+
+@kernel("inline")
+def _to_scales(values: np.ndarray, per_scale: float, farthest: float) -> None:
+    for i in range(len(values)):
+        values[i] = _rounded(smaller(larger(values[i] * per_scale, -farthest), farthest))
 
 
 @kernel("inline")

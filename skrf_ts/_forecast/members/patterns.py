@@ -19,7 +19,7 @@ OF_ORIGIN = _SLOPES + 3 * len(_RANGE_CYCLES)
 # Those of each season follow. A *move* goes from the origin's phase to the target's, from the last
 # value or from the last cycle's mean. A *shape* is a value less the mean of its own cycle.
 MOVE_LAST, MOVE_MEDIAN, LEVEL_MOVE_LAST, LEVEL_MOVE_MEDIAN, SHAPE_MEAN, SHAPE_MEDIAN = range(6)
-OF_SEASON = SHAPE_MEDIAN + 1
+_OF_SEASON = SHAPE_MEDIAN + 1
 _MEDIAN_OF = 7
 _SHAPE_CYCLES = 28
 _RANGE_SAMPLES = 25  # Spread over whole cycles, so many meet all phases.
@@ -33,15 +33,25 @@ class Past(NamedTuple):
     sums: np.ndarray  # Running sums of the values less the first.
     first: int
     now: int
+    cycle: int  # The shortest season.
+
+
+class Ahead(NamedTuple):
+    """The step forecast, and the smoothers' projection of it."""
+
+    step: int
+    forecast: float
+    trend: float
 
 
 def pattern_count(n_periods: int) -> int:
-    return OF_ORIGIN + 1 + OF_SEASON * n_periods
+    return OF_ORIGIN + 1 + _OF_SEASON * n_periods
 
 
 @kernel("called")
-def describe_origin(past: Past, cycle: int, scratch: np.ndarray, out: np.ndarray) -> None:
+def find_origins_patterns(past: Past, scratch: np.ndarray, out: np.ndarray) -> None:
     """Write what all steps share: the changes between stretches, and the ranges' values."""
+    cycle = past.cycle
     end = past.now + 1
     for window in range(_SLOPES):
         size = _SLOPE_CYCLES[window] * cycle
@@ -63,16 +73,26 @@ def describe_origin(past: Past, cycle: int, scratch: np.ndarray, out: np.ndarray
 
 
 @kernel("pasted")
-def add_origin(
+def add_patterns(
     past: Past,
+    ahead: Ahead,
+    periods: np.ndarray,
     of_origin: np.ndarray,
-    cycle: int,
-    step: int,
-    forecast: float,
-    trend: float,
+    scratch: np.ndarray,
     out: np.ndarray,
 ) -> None:
+    """Write one row's patterns. ``of_origin`` is from `find_origins_patterns`."""
+    _add_origin(past, ahead, of_origin, out)
+    for season in range(len(periods)):
+        first = OF_ORIGIN + 1 + _OF_SEASON * season
+        _add_season(past, ahead, periods[season], scratch, out[first:])
+
+
+@kernel("pasted")
+def _add_origin(past: Past, ahead: Ahead, of_origin: np.ndarray, out: np.ndarray) -> None:
     """Write the origin's patterns for one step, and then how far the trend has moved by it."""
+    step, forecast, trend = ahead
+    cycle = past.cycle
     for window in range(_SLOPES):
         share = smaller(step / (_SLOPE_CYCLES[window] * cycle), _LONGEST_SLOPE)
         out[window] = share * of_origin[window]
@@ -84,21 +104,15 @@ def add_origin(
 
 
 @kernel("pasted")
-def add_season(
-    past: Past,
-    period: int,
-    cycle: int,
-    step: int,
-    forecast: float,
-    trend: float,
-    scratch: np.ndarray,
-    out: np.ndarray,
+def _add_season(
+    past: Past, ahead: Ahead, period: int, scratch: np.ndarray, out: np.ndarray
 ) -> None:
     """Write one season's moves and shapes, less what the smoothers say of them."""
+    step, forecast, trend = ahead
     end = past.now + 1
     nearest = period * ((step + period - 1) // period)  # The lag of the last cycle that is known.
     for column in range(MOVE_LAST, SHAPE_MEAN, 2):
-        size = 1 if column == MOVE_LAST else cycle
+        size = 1 if column == MOVE_LAST else past.cycle
         count = smaller(_MEDIAN_OF, (end - size - nearest - past.first) // period + 1)
         if count <= 0:
             continue
