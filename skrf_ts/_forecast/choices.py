@@ -66,7 +66,8 @@ class Plan:
             features = 0.5
             if direct or self.strategy == "auto":  # Their cuts are random, so all columns compete.
                 features = 1.0
-                leaf = max(leaf, samples // MOST_LEAVES + 1)
+                # The recursive forest is there for sharp thresholds, which take many cuts to find.
+                leaf = max(leaf if direct else 4, samples // MOST_LEAVES + 1)
         forest = copy(self.template)  # clone and set_params would take a tenth of a small fit.
         forest.n_estimators = int(np.ceil(tree_share * forest.n_estimators))
         forest.max_samples = samples

@@ -132,15 +132,16 @@ def _learnt_level_and_season(
 
 def yearly_part(model: Model, inputs: Inputs) -> np.ndarray:
     """Give what the anchor takes from earlier years."""
-    names = model.baseline.candidate_names()
-    columns = [names.index(f"vs_{name}") for name in YEAR_COLUMNS if f"vs_{name}" in names]
-    if not isinstance(model.direct, AnchoredForest) or model.weights is None or not columns:
+    direct = model.direct
+    if not isinstance(direct, AnchoredForest) or not direct.baseline.lookback.year:
         return np.zeros(len(inputs.rows.steps))
-    steps = np.minimum(inputs.rows.steps, model.direct.max_horizon)
-    anchor = model.direct.anchor
-    parts = inputs.candidates.deviations[:, columns] * anchor[:, columns][steps]
-    if model.direct.reads_patterns:
-        waves = yearly_waves(model.direct.baseline.lookback, inputs)
-        parts = np.hstack([parts, waves * anchor[steps, -waves.shape[1] :]])
+    assert model.weights is not None
+    lookback = direct.baseline.lookback
+    columns = [lookback.names().index(f"vs_{name}") for name in YEAR_COLUMNS]
+    steps = np.minimum(inputs.rows.steps, direct.max_horizon)
+    parts = inputs.candidates.deviations[:, columns] * direct.anchor[:, columns][steps]
+    if direct.reads_patterns:
+        waves = yearly_waves(lookback, inputs)
+        parts = np.hstack([parts, waves * direct.anchor[steps, -waves.shape[1] :]])
     weights = model.weights[np.minimum(steps, len(model.weights) - 1), 1]
     return weights * inputs.candidates.scale * parts.sum(axis=1)

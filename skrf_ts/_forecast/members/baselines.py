@@ -78,9 +78,6 @@ class Baseline:
         shift = np.zeros(len(nothing))
         return Candidates(nothing, nothing, nothing, projection.response, projection.spread, shift)
 
-    def candidate_names(self) -> list[str]:
-        return []
-
     def add_residuals(self, projection: Projection, residuals: np.ndarray) -> np.ndarray:
         """Turn forecasts of the residual, (origins, horizon), into a value for each row."""
         return projection.forecast + projection.response * residuals.ravel()
@@ -218,9 +215,6 @@ class Smoothers(Baseline):
     def candidates(self, trace: Trace, rows: Rows, projection: Projection) -> Candidates:
         forecast, trend, spread, _ = projection
         return self.lookback.candidates(trace, rows, forecast, trend, spread)
-
-    def candidate_names(self) -> list[str]:
-        return self.lookback.names()
 
     def add_residuals(self, projection: Projection, residuals: np.ndarray) -> np.ndarray:
         """Each error is carried on to the later steps, as the smoothers would carry it."""
