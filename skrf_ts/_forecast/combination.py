@@ -27,7 +27,10 @@ _TOPS = (0.25, 1.25)
 _LONG = 400
 _FEW_STEPS = 500  # In all. With fewer, a forest finds patterns in noise as readily as real ones.
 _DIRECT_DOUBT = 0.12  # The prior's standard deviation. It is less where little is expected.
-_RECURSIVE_PENALTY = 10.0  # Its errors feed themselves, so it gets only what it proves.
+# The recursion's errors feed themselves, so it gets only what it proves. The direct forest that it
+# is judged against is weaker than the final one, so any weight at all must beat these log odds.
+_RECURSIVE_HURDLE = 8.0
+_RECURSIVE_PENALTY = 3.0  # Further log odds against its having the whole say.
 _LEAST_WEIGHT = 0.05  # A member with less at every step is not worth its time.
 
 
@@ -71,7 +74,5 @@ def expected_weight(trained_on: np.ndarray, lengths: np.ndarray) -> np.ndarray:
 
 def _log_prior(expected: np.ndarray) -> np.ndarray:
     doubt = _DIRECT_DOUBT * np.minimum(1, 0.4 + 2 * expected)
-    return (
-        -_RECURSIVE_PENALTY * _RECURSIVE
-        - ((_DIRECT - expected * (1 - _RECURSIVE)) / doubt) ** 2 / 2
-    )
+    against = _RECURSIVE_HURDLE * (_RECURSIVE > 0) + _RECURSIVE_PENALTY * _RECURSIVE
+    return -against - ((_DIRECT - expected * (1 - _RECURSIVE)) / doubt) ** 2 / 2
