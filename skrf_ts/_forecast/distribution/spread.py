@@ -22,7 +22,11 @@ _SPARSE = (0.15, 0.4)  # The shares of zeros between which they turn from accide
 _SKEW_SHARE = 0.7  # Of a leaf's mean less its median, which a few large errors can dominate.
 _LARGEST_SKEW = 0.6  # In mean absolute errors. A lognormal of deviation one has about that.
 _BAND_DECAY = 0.5
-_ERRORS_BEYOND = 5  # With this many expected past a bound, their calibration counts half.
+# With this many errors expected past a bound, their calibration counts half. The leaves have seen
+# four times as many, of the final forest, so it takes many to overrule them. Without leaves, the
+# baseline's own account of its errors is a mere starting point.
+_ERRORS_BEYOND = 25
+_ERRORS_BEYOND_WITHOUT_LEAVES = 1
 
 
 class Offsets(NamedTuple):
@@ -123,7 +127,6 @@ def calibrated(
         ranks = (np.cumsum(sharing[:, order], axis=1) < needed[:, None]).sum(axis=1)
         found = np.log(ratios[order][np.minimum(ranks, len(order) - 1)].clip(0.1, 10))
         beyond = worth * LEVELS[lower]
-        # Without leaves, the baseline's own account of its errors is a mere starting point.
-        doubt = _ERRORS_BEYOND if spread.trees is not None else _ERRORS_BEYOND / 5
+        doubt = _ERRORS_BEYOND if spread.trees is not None else _ERRORS_BEYOND_WITHOUT_LEAVES
         logs[:, lower] = logs[:, -1 - lower] = found * beyond / (beyond + doubt)
     return replace(spread, factors=(spread.factors * np.exp(by_step(logs, horizon))).round(6))
