@@ -23,9 +23,9 @@ _SKEW_SHARE = 0.7  # Of a leaf's mean less its median, which a few large errors 
 _LARGEST_SKEW = 0.6  # In mean absolute errors. A lognormal of deviation one has about that.
 _BAND_DECAY = 0.5
 # With this many errors expected past a bound, their calibration counts half. The leaves have seen
-# four times as many, of the final forest, so it takes many to overrule them. Without leaves, the
+# more, and of the final forest, so it takes many to overrule them. Without leaves, the
 # baseline's own account of its errors is a mere starting point.
-_ERRORS_BEYOND = 25
+_ERRORS_BEYOND = 15
 _ERRORS_BEYOND_WITHOUT_LEAVES = 1
 
 
