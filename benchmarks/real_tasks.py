@@ -15,7 +15,7 @@ from importlib import import_module
 
 import numpy as np
 from accuracy import NO_FOREST, SMOOTHERS_ALONE, show
-from speed_timing import duration, once
+from speed_timing import duration, in_turns
 
 from skrf_ts import RecursiveRFForecaster
 
@@ -93,8 +93,7 @@ def speed(field):
         jobs = [
             partial(one, task, past, future.drop(columns="y")) for one in (field.defaults, lightgbm)
         ]
-        # In turns, so that a slow spell of the machine meets both.
-        ours, theirs = np.min([[once(job) for job in jobs] for _ in range(5)], axis=0)
+        ours, theirs = in_turns(jobs)
         ratios.append(theirs / ours)
         show(name, duration(ours), duration(theirs), f"{ratios[-1]:.2f}")
     show("Geometric mean", "", "", f"{np.exp(np.log(ratios).mean()):.2f}")

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import polars as pl
-from speed_timing import Row, duration, long_table, once, peak_kilobytes, shape
+from speed_timing import Row, duration, in_turns, long_table, once, peak_kilobytes, shape
 
 from skrf_ts import RecursiveRFForecaster, load, save
 from skrf_ts.sktime import RecursiveRFForecaster as Face
@@ -57,7 +57,8 @@ def covariates(bench):
 
 def workers(bench):
     table = long_table(bench.size(1_000, 3), 1_000)
-    one, two = (bench.time(lambda n=n: _fit(table, n_jobs=n).predict(fh=28)) for n in (1, 2))
+    jobs = [lambda n=n: _fit(table, n_jobs=n).predict(fh=28) for n in (1, 2)]
+    one, two = in_turns(jobs)
     job = f"Defaults, fit and 28 steps, {len(table):,} rows on two threads"
     yield Row(job, duration(two), f"one thread {duration(one)}", f"{one / two:.1f}x")
 

@@ -48,6 +48,11 @@ def once(call):
     return time.perf_counter() - start
 
 
+def in_turns(calls, rounds=5):
+    """Give each call's best time. Taken in turns, they all meet any slow spell of the machine."""
+    return np.min([[once(call) for call in calls] for _ in range(rounds)], axis=0)
+
+
 def duration(seconds):
     if seconds >= 1:
         return f"{seconds:,.2f} s"

@@ -22,7 +22,7 @@ _PAUSE_AFTER = 30_000_000  # Values read by one kernel call: a few tenths of a s
 _BATCH_ROWS = 100_000
 _BLOCK_WALKS = 3_000_000  # The same, for predicting.
 _CACHED_BYTES = 2_000_000
-_LEAST_SWEPT_ROWS = 64  # Fewer are walked down sooner than the trees are laid out.
+_LEAST_SWEPT_ROWS = 128  # Fewer are walked down sooner than the trees are laid out.
 
 
 class GrowthOptions(NamedTuple):

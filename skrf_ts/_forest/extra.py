@@ -1,5 +1,7 @@
 """Forests of extremely randomised trees, for noisy targets. The columns are coded once for all."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +18,7 @@ from .tree import NODE, PENDING
 from .walk import Trees
 
 _BATCH_DRAWS = 100_000  # For one kernel call: some hundredths of a second.
+_PIECE_ROWS = 32 * BLOCK_ROWS  # Their codes and labels stay in the cache.
 _POOL_PER_ROW = 8  # A row with less than an eighth of the mean weight may never be drawn.
 
 
@@ -34,12 +37,14 @@ class CodedTable:
         self.X = X
         self.n_jobs = n_jobs
         self.cuts = choose_cuts(X)
-        self.codes = encode(X, self.cuts)
+        self.pieces = [slice(i, i + _PIECE_ROWS) for i in range(0, len(X), _PIECE_ROWS)]
+        self.codes = run_here(encode, [(X[rows], self.cuts) for rows in self.pieces], n_jobs)
+        codes = np.concatenate(self.codes)
         n_columns = X.shape[1]
-        by_row = np.zeros((len(self.codes), BLOCK_ROWS, -(-n_columns // LANES) * LANES), np.int8)
-        by_row[..., :n_columns] = self.codes[:, ::2].transpose(0, 2, 1)
+        by_row = np.zeros((len(codes), BLOCK_ROWS, -(-n_columns // LANES) * LANES), np.int8)
+        by_row[..., :n_columns] = codes[:, ::2].transpose(0, 2, 1)
         self.by_row = by_row.reshape(len(by_row) * BLOCK_ROWS, -1, LANES)
-        self.has_missing = (self.codes[:, ::2] != self.codes[:, 1::2]).any(axis=(0, 2))
+        self.has_missing = (codes[:, ::2] != codes[:, 1::2]).any(axis=(0, 2))
         self.pool = _pool(len(X), weights)
 
     def grow(self, y: np.ndarray, seeds: np.ndarray, sizes: TreeSizes) -> tuple[Trees, np.ndarray]:
@@ -67,7 +72,7 @@ class CodedTable:
         if (sweep := plan_sweep(trees, self.cuts)) is None:
             return predict_trees(trees, self.X, self.n_jobs)[:, 0]
         means = np.empty((len(self.X), 1))
-        average_codes(trees, sweep, self.codes, means)
+        self._fill(partial(average_codes, trees, sweep), means)
         return means[:, 0]
 
     def apply(self, trees: Trees) -> np.ndarray:
@@ -75,8 +80,13 @@ class CodedTable:
         if (sweep := plan_sweep(trees, self.cuts)) is None:
             return apply_trees(trees, self.X, self.n_jobs)
         leaves = np.empty((len(self.X), len(trees.roots)), np.int64)
-        leaves_of_codes(sweep, self.codes, leaves)
+        self._fill(partial(leaves_of_codes, sweep), leaves)
         return leaves
+
+    def _fill(self, fill: Callable[[np.ndarray, np.ndarray], None], out: np.ndarray) -> None:
+        """Call ``fill(codes, out)`` for each piece of the rows, on threads."""
+        tasks = [(codes, out[rows]) for codes, rows in zip(self.codes, self.pieces, strict=True)]
+        run_here(fill, tasks, self.n_jobs)
 
 
 def _pool(n_rows: int, weights: np.ndarray | None) -> np.ndarray:

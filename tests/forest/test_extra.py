@@ -158,10 +158,10 @@ def test_rows_are_drawn_by_their_weights():
 
 
 def test_threads_grow_the_same_trees():
-    X, y = table()
-    one, two = (
-        CodedTable(X, None, n_jobs).grow(y, draw_seeds(0, 9), TreeSizes(30_000, 200, 3, 99))
-        for n_jobs in (1, 2)
-    )
+    X, y = table(9000)
+    tables = [CodedTable(X, None, n_jobs) for n_jobs in (1, 2)]
+    one, two = (each.grow(y, draw_seeds(0, 9), TreeSizes(30_000, 200, 3, 99)) for each in tables)
+    assert_array_equal(tables[1].predict(two[0]), predict_trees(one[0], X)[:, 0])
+    assert_array_equal(tables[1].apply(two[0])[-50:], leaves_of(one[0], X[-50:]))
     assert_array_equal(one[0].nodes, two[0].nodes)
     assert_array_equal(one[1], two[1])
