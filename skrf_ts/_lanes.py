@@ -16,6 +16,7 @@ from numba import types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 LANES = 32
+_BYTE = ir.IntType(8)
 _I32 = ir.IntType(32)
 _I64 = ir.IntType(64)
 
@@ -83,6 +84,8 @@ for _function, _name in {
     operator.mul: "mul",
     operator.truediv: "div",
     operator.and_: "and_",
+    operator.or_: "or_",
+    operator.xor: "xor",
     operator.rshift: "ashr",
     operator.eq: "==",
     operator.gt: ">",
@@ -114,7 +117,7 @@ def _(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         builder.store(values[1], _address(context, builder, values[0], kind), align=1)
     else:
         array = context.make_array(kind)(context, builder, values[0])
-        start = builder.bitcast(array.data, ir.IntType(8).as_pointer())
+        start = builder.bitcast(array.data, _BYTE.as_pointer())
         stride = builder.extract_value(array.strides, 0)
         for lane in map(_I64, range(LANES)):
             cell = builder.gep(start, [builder.mul(lane, stride)])
@@ -164,6 +167,24 @@ def bits(chosen: np.ndarray) -> int:
 @lowered(bits, lambda chosen: types.int64)
 def _(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.zext(builder.bitcast(values[0], ir.IntType(LANES)), _I64)
+
+
+def store_bits(words: np.ndarray, at: Any, chosen: np.ndarray) -> None:
+    """Pack booleans into one of a contiguous array's 32-bit words, with lane 0 lowest."""
+    words.view(np.uint32)[at] = bits(chosen)
+
+
+@lowered(store_bits, lambda words, at, chosen: types.none if words.layout == "C" else None)
+def _(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    words, at, chosen = values
+    data = context.make_array(signature.args[0])(context, builder, words).data
+    start = builder.bitcast(builder.gep(data, [at]), _BYTE.as_pointer())
+    # A comparison of doubles gives eight bits, and joining them would take longer than it does.
+    for byte in range(LANES // 8):
+        lanes = ir.Constant(ir.VectorType(_I32, 8), list(range(8 * byte, 8 * byte + 8)))
+        packed = builder.bitcast(builder.shuffle_vector(chosen, chosen, lanes), _BYTE)
+        builder.store(packed, builder.gep(start, [_I32(byte)]))
+    return context.get_dummy_value()
 
 
 def flags(mask: int) -> np.ndarray:

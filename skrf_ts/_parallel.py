@@ -1,7 +1,8 @@
 """Run independent tasks side by side."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,8 @@ from sklearn.utils.parallel import Parallel, delayed
 lazy from tqdm.auto import tqdm
 
 _LARGE = 10_000_000  # Bytes. Less is sent with each task, which leaves it free to go anywhere.
+_AHEAD = 3  # Tasks for each thread, so that none waits for a slow one before them.
+_IS_WORKER = ContextVar("is_worker", default=False)
 
 
 def run_each(
@@ -40,11 +43,21 @@ def run_here(
     function: Callable[..., Any], tasks: Sequence[tuple[Any, ...]], n_jobs: int | None
 ) -> list[Any]:
     """Do the same on this machine's threads, for tasks too brief to send or for joblib to poll."""
-    n_threads = min(effective_n_jobs(n_jobs), cpu_count()) if len(tasks) > 1 else 1
-    if n_threads <= 1:
-        return [function(*task) for task in tasks]
-    with ThreadPoolExecutor(n_threads) as pool:
-        return list(pool.map(lambda task: function(*task), tasks))
+    return list(map_here(lambda task: function(*task), tasks, n_jobs if len(tasks) > 1 else 1))
+
+
+def map_here[Item, Result](
+    function: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None
+) -> Iterator[Result]:
+    """Yield the results in order, taking few items ahead. A thread starts none of its own."""
+    n_threads = 1 if _IS_WORKER.get() else effective_n_jobs(n_jobs)
+    if n_threads > 1:
+        n_threads = min(n_threads, cpu_count())
+    if n_threads == 1:
+        yield from map(function, items)
+        return
+    with ThreadPoolExecutor(n_threads, initializer=_IS_WORKER.set, initargs=(True,)) as pool:
+        yield from pool.map(function, items, buffersize=_AHEAD * n_threads)
 
 
 def with_progress(items: Iterable[Any], label: str | None, total: int) -> Iterable[Any]:

@@ -25,6 +25,20 @@ def widening(a, out):
     v.store(out, v.convert(v.pick(x < 50, x + x, 1), np.int16) * 100)
 
 
+def packing(a, words):
+    x = v.load(a)
+    v.store_bits(words, 1, ((x > 0) | (x < -1)) ^ True)
+
+
+def test_booleans_are_packed_into_one_word():
+    compiled = numba.njit(packing)
+    for a in np.random.default_rng(0).normal(size=(20, v.LANES)):
+        found, expected = np.zeros((2, 3), np.int32)
+        compiled(a, found)
+        packing(a, expected)
+        np.testing.assert_array_equal(found, expected)
+
+
 def test_bytes_wrap_and_keep_their_sign_when_widened():
     a = np.random.default_rng(0).integers(-128, 128, v.LANES, np.int8)
     found, expected = np.empty((2, v.LANES), np.int16)

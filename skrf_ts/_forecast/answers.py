@@ -1,6 +1,7 @@
 """Points, quantiles and sample paths for the steps of a request."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -35,7 +36,7 @@ def paths(fitted: Fitted, request: Request, count: int) -> np.ndarray:
     """Return (steps, count)."""
     farthest = (request.ticks - fitted.origins()[request.series]).max(initial=1)
     sampler = PathSampler(fitted.plan.seed, count, int(farthest))
-    return by_row(fitted, request, count, lambda chunk: sampler.draw(chunk, forecast_of(chunk)))
+    return by_row(fitted, request, count, forecast_of, sampler.draw)
 
 
 def forecast_of(chunk: Chunk, spread: bool = True) -> Forecast:
@@ -94,9 +95,16 @@ def horizon_groups(horizons: np.ndarray) -> Iterator[tuple[np.ndarray, int]]:
 
 
 def by_row(
-    fitted: Fitted, request: Request, width: int, of_chunk: Callable[[Chunk], np.ndarray]
+    fitted: Fitted,
+    request: Request,
+    width: int,
+    of_chunk: Callable[[Chunk], Any],
+    finish: Callable[[Chunk, Any], np.ndarray] = lambda chunk, result: result,
 ) -> np.ndarray:
-    """Collect results, (series, horizon, width) for each chunk, into (requested steps, width)."""
+    """Collect results, (series, horizon, width) for each chunk, into (requested steps, width).
+
+    ``of_chunk`` may run on threads. ``finish`` takes its results in order, as random draws need.
+    """
     refuse_too_many(len(request.series), width)
     n_series = len(fitted.timeline.first)
     steps = request.ticks - fitted.origins()[request.series]
@@ -112,7 +120,8 @@ def by_row(
         places = place_of[request.series]
         order = np.argsort(places, kind="stable")
         bounds = np.searchsorted(places[order], np.arange(len(series) + 1))
-        for chunk in fitted.chunks(request, series, horizon, width):
+        for chunk, result in fitted.map_chunks(of_chunk, request, series, horizon, width):
             rows = order[bounds[chunk.places.start] : bounds[min(chunk.places.stop, len(series))]]
-            values[rows] = of_chunk(chunk)[places[rows] - chunk.places.start, steps[rows] - 1]
+            cells = (places[rows] - chunk.places.start) * horizon + steps[rows] - 1
+            values[rows] = finish(chunk, result).reshape(-1, width).take(cells, axis=0)
     return values

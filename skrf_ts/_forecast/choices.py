@@ -52,6 +52,11 @@ class Plan:
     def automatic(self) -> bool:
         return is_auto(self.baseline)
 
+    @property
+    def n_jobs(self) -> int | None:
+        """A user's estimator is not called from several threads. It may have its own."""
+        return self.template.n_jobs if self.own_forest else 1
+
     def forest(self, n_rows: int, tree_share: float = 1.0, direct: bool = False) -> Any:
         """Size a forest to its rows. Raw values get Breiman's settings; errors are mostly noise."""
         if not self.own_forest:

@@ -1,13 +1,13 @@
 """A fitted forecaster on the time grid: all that its two faces call."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from .._parallel import run_each
+from .._parallel import map_here, run_each
 from .._time.timeline import Placed, Timeline
 from .choices import Plan
 from .chunks import Chunk, FutureCovariates, Request
@@ -124,14 +124,27 @@ class Fitted:
         ]
         return replace(earlier, pools=tuple(pools))
 
-    def chunks(
-        self, request: Request, series: np.ndarray, horizon: int, width: int = 0
+    def map_chunks[Result](
+        self,
+        function: Callable[[Chunk], Result],
+        request: Request,
+        series: np.ndarray,
+        horizon: int,
+        width: int,
+    ) -> Iterator[tuple[Chunk, Result]]:
+        """Apply the function to the listed series. ``width`` counts the results of each step."""
+        size = self._chunk_size(horizon, width)
+        chunks = self._chunks(request, series, horizon, size)
+        # A lone chunk leaves the threads to its forests. A lone series is mostly Python's work.
+        n_jobs = self.plan.n_jobs if len(series) > size and not self.plan.local else 1
+        return map_here(lambda chunk: (chunk, function(chunk)), chunks, n_jobs)
+
+    def _chunks(
+        self, request: Request, series: np.ndarray, horizon: int, size: int
     ) -> Iterator[Chunk]:
-        """Lay out the listed series for a forecast. ``width`` counts the results of each step."""
         origins = self.origins()
         ends = np.maximum(origins + horizon, self.timeline.last)
         future = FutureCovariates(request, series, origins, horizon, ~self.schema.past_only())
-        size = self._chunk_size(horizon, width)
         for start in range(0, len(series), size):
             places = slice(start, start + size)
             own = series[places]

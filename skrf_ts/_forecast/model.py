@@ -53,7 +53,9 @@ class Model:
     ) -> Inputs:
         """``numbers`` gives each of the trace's series its number in the model."""
         line = self.adjustment.line(trace.panel, rows, numbers)
-        return gather_inputs(self.design, self.baseline, trace, rows, line, projection)
+        return gather_inputs(
+            self.design, self.baseline, trace, rows, line, projection, self.plan.n_jobs
+        )
 
     def gains(self, inputs: Inputs, horizon: int) -> np.ndarray:
         """Give what each forest adds to the baseline, (2, rows)."""
@@ -71,7 +73,8 @@ class Model:
 
     def weighted(self, steps: np.ndarray, gains: np.ndarray) -> np.ndarray:
         assert self.weights is not None
-        return np.einsum("ij,ji->i", self.weights[np.minimum(steps, len(self.weights) - 1)], gains)
+        recursive, direct = (weights.take(steps, mode="clip") for weights in self.weights.T)
+        return recursive * gains[0] + direct * gains[1]
 
     def forecast(self, inputs: Inputs, horizon: int, traits: np.ndarray, spread: bool) -> Forecast:
         """``traits`` has a row for each origin. Without ``spread`` there are only the points."""

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._time.timeline import Placed, Timeline, runs
+from .._jit import kernel
+from .._time.timeline import Placed, Timeline
 
-_LONG_SERIES = 100  # Steps. A longer one is copied sooner as a slice than by its positions.
 
-
-def stretches(series: np.ndarray) -> list[slice]:
-    """Give the slice of each series' rows, which must be adjacent."""
-    starts = np.flatnonzero(np.diff(series, prepend=-1)).tolist()
+def stretches(series: np.ndarray, size: int = 1) -> list[slice]:
+    """Give the slice of each series' rows, which must be adjacent. ``size`` joins short ones."""
+    starts = np.flatnonzero(np.diff(series, prepend=-1))
+    starts = starts[np.diff(starts // size, prepend=-1) > 0].tolist()
     return [slice(start, stop) for start, stop in pairwise([*starts, len(series)])]
 
 
@@ -102,17 +102,31 @@ def copy_steps(
 ) -> None:
     """Copy the steps of some series that two timelines share. The arrays are (rows, positions)."""
     first = np.maximum(old.first[old_series], new.first[new_series])
-    lengths = np.maximum(np.minimum(old.last[old_series], new.last[new_series]) - first + 1, 0)
     sources = old.positions(old_series, first)
     targets = new.positions(new_series, first)
-    if lengths.sum() > _LONG_SERIES * len(lengths):
-        for start, to, length in zip(sources, targets, lengths, strict=True):
-            target[:, to : to + length] = source[:, start : start + length]
-        return
-    sources = runs(sources, lengths)
-    targets = runs(targets, lengths)
-    for source_row, target_row in zip(source, target, strict=True):
-        target_row[targets] = source_row[sources]
+    lengths = np.minimum(
+        old.offsets[old_series + 1] - sources, new.offsets[new_series + 1] - targets
+    )
+    # As bytes, so that one compiled kernel serves every type.
+    source_bytes = np.require(source, requirements=["C", "W"]).view(np.uint8)
+    runs = source.itemsize * np.array([sources, targets, lengths])
+    _copy_runs(source_bytes, target.view(np.uint8), *runs)
+
+
+@kernel()
+def _copy_runs(
+    source: np.ndarray,
+    target: np.ndarray,
+    sources: np.ndarray,
+    targets: np.ndarray,
+    lengths: np.ndarray,
+) -> None:
+    for row in range(len(source)):
+        for run in range(len(lengths)):
+            old = source[row, sources[run] :]
+            new = target[row, targets[run] :]
+            for i in range(lengths[run]):
+                new[i] = old[i]
 
 
 class Rows(NamedTuple):

@@ -1,6 +1,7 @@
 """Totals over series, over steps, or both. Their bounds come from summed sample paths."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -104,29 +105,36 @@ class Totals:
         members = slice(*np.searchsorted(self.groups.codes, [first, first + count]))
         series = self.groups.series[members]
         codes = self.groups.codes[members] - first
-        totals = np.zeros((count, n_steps, 1 + sampler.count))
+        sums = Sums(np.zeros((count, n_steps, 1)), np.zeros((count, n_steps, sampler.count)))
         is_whole = np.ones(count, bool)
         has_values = fitted.has_values()[series]
-        totals[codes[~has_values]] = np.nan
+        for total in sums:
+            total[codes[~has_values]] = np.nan
         series = series[has_values]
         codes = codes[has_values]
+        of_chunk = partial(forecast_of, spread=sampler.count > 0)
         for chosen, horizon in horizon_groups(self.blank_ends[series] + n_steps):
-            for chunk in fitted.chunks(self.request, series[chosen], horizon, sampler.count):
+            for chunk, forecast in fitted.map_chunks(
+                of_chunk, self.request, series[chosen], horizon, sampler.count
+            ):
                 own = chosen[chunk.places]
-                forecast = forecast_of(chunk, spread=sampler.count > 0)
-                values = forecast.points("mean")[..., None]
+                self._add(sums.means, forecast.points("mean")[..., None], series[own], codes[own])
                 if sampler.count:
-                    values = np.concatenate([values, sampler.draw(chunk, forecast)], axis=2)
-                if horizon > n_steps:
-                    steps = self.blank_ends[series[own], None] + np.arange(n_steps)
-                    values = values[np.arange(len(own))[:, None], steps]
-                starts = _first_of_each(codes[own])
-                totals[codes[own][starts]] += np.add.reduceat(values, starts, axis=0)
+                    self._add(sums.paths, sampler.draw(chunk, forecast), series[own], codes[own])
                 is_whole[codes[own][~forecast.is_count]] = False
-        sums = Sums(totals[..., :1], totals[..., 1:])
         if self.groups.labels is None or sampler.count < _LEAST_RECENTRED:
             return sums
         return _recentred(sums, is_whole)
+
+    def _add(
+        self, totals: np.ndarray, values: np.ndarray, series: np.ndarray, codes: np.ndarray
+    ) -> None:
+        """Add values, (series, steps from its origin, any), to their groups' totals."""
+        if values.shape[1] > (n_steps := totals.shape[1]):
+            steps = self.blank_ends[series, None] + np.arange(n_steps)
+            values = values[np.arange(len(series))[:, None], steps]
+        starts = _first_of_each(codes)
+        totals[codes[starts]] += np.add.reduceat(values, starts, axis=0)
 
 
 def _first_of_each(codes: np.ndarray) -> np.ndarray:

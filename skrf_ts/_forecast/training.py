@@ -192,7 +192,7 @@ def _fit_direct(
         anchor=np.empty((0, 0)),
         reads_patterns=True,
     )
-    return blank.fitted(template, plan.own_forest, inputs, evidence_of(rows), weights)
+    return blank.fitted(template, plan.own_forest, inputs, evidence_of(rows), weights, plan.n_jobs)
 
 
 def _fit_recursive(

@@ -87,11 +87,10 @@ def _uncalibrated(model: Model, training: Inputs, fit: TrainingFit | None) -> Sp
     if len(forecast) < _LEAST_LEAF_ROWS:
         return spread
     centre, optimism = _training_centre(model, training, fit)
-    n_jobs = plan.template.n_jobs if plan.own_forest else None
     worth = evidence_of(training.rows).sum()
     return replace(
         spread,
-        trees=fit_leaves(training, centre, columns, plan.seed % 2**31, n_jobs),
+        trees=fit_leaves(training, centre, columns, plan.seed % 2**31, plan.n_jobs),
         leaf_share=round(float(worth / (worth + _LEAVES_HALF_TRUSTED)), 6),
         factors=factors * optimism,
     )

@@ -17,9 +17,9 @@ from sklearn.utils.validation import (
 from .._contract import one_of, whole_number
 from .._jit import floats
 from . import parameters
-from .ensemble import Grown, GrowthOptions, grow_forest, predict_trees
-from .leaves import apply_trees
+from .ensemble import Grown, GrowthOptions, grow_forest
 from .parameters import draw_seeds as draw_seeds
+from .predict import apply_trees, predict_trees
 from .ranks import rank_columns
 from .tree import Training, draw_bootstrap
 from .walk import Trees

@@ -1,4 +1,4 @@
-"""Cut each column into a few bins, so that one instruction compares many rows or many columns.
+"""Cut each column into a few bins, so that one instruction compares many columns.
 
 A column's *cuts* are LANES ascending numbers, padded with infinity. A value's *code* counts the
 cuts below it, so the value exceeds cut k exactly if its code exceeds k.
@@ -11,27 +11,28 @@ from numpy import uint64 as unsigned
 from .._jit import floats, kernel
 from .._lanes import LANES, bits, load
 from .._scalars import bit_count
+from .columns import Columns, blocks_of, rows_of, shape_of, stacked
 
-BLOCK_VECTORS = 4  # As many as stay in registers, beside what they are compared with.
-BLOCK_ROWS = BLOCK_VECTORS * LANES
-_ABOVE_ALL = LANES + 1
+_STRIP_ROWS = 32  # They stay in the first cache while each column is read.
 _SAMPLED_ROWS = 2_000
 # The shares of the rows below the cuts. They crowd at both ends, where rare states lie.
 _SHARES = np.sin(np.arange(1, LANES) / LANES * np.pi / 2) ** 2
 
 
-def choose_cuts(X: np.ndarray) -> np.ndarray:
+def choose_cuts(X: Columns) -> np.ndarray:
     """Give (columns, LANES). The first cut parts NaN from the numbers, and the rest lie midway."""
     # A stride could fall in step with a season.
-    rows = np.random.default_rng(0).permutation(len(X))[:_SAMPLED_ROWS]
-    sample = np.sort(X[rows].T, axis=1)  # NaN sorts last.
-    cuts = np.full((X.shape[1], LANES), np.inf)
+    n_rows, n_columns = shape_of(X)
+    rows = np.random.default_rng(0).permutation(n_rows)[:_SAMPLED_ROWS]
+    sample = np.sort(stacked(rows_of(X, rows)).T, axis=1)  # NaN sorts last.
+    cuts = np.full((n_columns, LANES), np.inf)
     cuts[:, 0] = -np.inf
     _place_cuts(floats(sample), _SHARES, cuts)
     uncut = np.flatnonzero(cuts[:, 1] == np.inf)  # An event may be too rare to be sampled.
-    ends = np.column_stack([np.fmin.reduce(X[:, uncut]), np.fmax.reduce(X[:, uncut])])
+    columns = [column for block in blocks_of(X) for column in block.T]
+    ends = np.array([(np.fmin.reduce(columns[k]), np.fmax.reduce(columns[k])) for k in uncut])
     rare_cuts = cuts[uncut]
-    _place_cuts(floats(ends), _SHARES, rare_cuts)
+    _place_cuts(ends.reshape(-1, 2).astype(float), _SHARES, rare_cuts)
     cuts[uncut] = rare_cuts
     return cuts
 
@@ -60,33 +61,24 @@ def _midway(below: float, above: float) -> float:
     return middle if middle < above else below
 
 
-def encode(X: np.ndarray, cuts: np.ndarray) -> np.ndarray:
-    """Give the codes, (blocks, 2 * columns, BLOCK_ROWS), with zeros after the last row.
-
-    Each column stands twice, as a node's ``test`` counts them: with NaN lowest, then highest.
-    """
-    codes = np.zeros((-(-len(X) // BLOCK_ROWS), 2 * len(cuts), BLOCK_ROWS), np.int8)
+def encode(X: Columns, cuts: np.ndarray, codes: np.ndarray) -> None:
+    """Write the codes to the first columns of ``codes``. That of NaN is zero."""
     with np.errstate(over="ignore"):
-        _encode(floats(X), cuts, cuts.astype(float32), codes)
-    return codes
+        _encode(floats(stacked(X)), cuts, cuts.astype(float32), codes)
 
 
 @kernel()
 def _encode(X: np.ndarray, cuts: np.ndarray, rough_cuts: np.ndarray, codes: np.ndarray) -> None:
     """Single precision compares twice as fast. What it takes for a tie is compared again."""
-    for block in range(len(codes)):
-        rows = X[block * BLOCK_ROWS : (block + 1) * BLOCK_ROWS]
+    for start in range(0, len(X), _STRIP_ROWS):
+        rows = X[start : start + _STRIP_ROWS]
+        out = codes[start:]
         for column in range(len(cuts)):
-            if cuts[column, 0] == np.inf:
-                continue
             rough = load(rough_cuts[column])
             exact = cuts[column]
-            nan_lowest = codes[block, 2 * column]
-            nan_highest = codes[block, 2 * column + 1]
             for row in range(len(rows)):
                 value = rows[unsigned(row), unsigned(column)]
                 code = bit_count(bits(rough < float32(value)))
                 while code < LANES and exact[unsigned(code)] < value:
                     code += 1
-                nan_lowest[unsigned(row)] = code
-                nan_highest[unsigned(row)] = code if value == value else _ABOVE_ALL
+                out[unsigned(row), unsigned(column)] = code

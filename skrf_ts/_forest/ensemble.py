@@ -1,28 +1,20 @@
-"""Allocate for the kernels, and spread trees and rows over workers."""
+"""Grow a forest: allocate for the kernels, and spread the trees over workers."""
 
-import math
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from .._jit import floats
-from .._parallel import run_each, run_here
-from .bins import encode
+from .._parallel import run_each
 from .grow import grow
 from .histogram import new_histograms
 from .subtree import new_subtree
-from .sweep import Sweep, average_codes, no_cuts, plan_sweep
 from .tree import CURSOR, MEMBER, MIXED_LEAF, NODE, PENDING, Growth, Training, draw_bootstrap
-from .walk import Trees, average, new_lanes
+from .walk import Trees
 
 _PAUSE_AFTER = 30_000_000  # Values read by one kernel call: a few tenths of a second.
 # Rows times trees in one task: worth handing over, yet short enough that workers end together.
 _BATCH_ROWS = 100_000
-_BLOCK_WALKS = 3_000_000  # The same, for predicting.
-_CACHED_BYTES = 2_000_000
-_LEAST_SWEPT_ROWS = 128  # Fewer are walked down sooner than the trees are laid out.
 
 
 class GrowthOptions(NamedTuple):
@@ -164,38 +156,3 @@ def join_forests(forests: Sequence[Trees]) -> Trees:
     starts = np.cumsum([0, *(len(forest.nodes) for forest in forests[:-1])])
     roots = [forest.roots + start for forest, start in zip(forests, starts, strict=True)]
     return Trees(words.view(NODE), np.concatenate(roots), forests[0].shares)
-
-
-def fill_by_blocks(
-    fill: Callable[..., None], trees: Trees, X: np.ndarray, out: np.ndarray, n_jobs: int | None
-) -> None:
-    """Call ``fill(trees, X, out)`` on blocks of rows, on threads."""
-    most = max(256, _BLOCK_WALKS // len(trees.roots))
-    if (
-        trees.nodes.nbytes <= _CACHED_BYTES
-    ):  # Then it is the rows that would be read again and again.
-        most = max(256, min(most, _CACHED_BYTES // 8 // max(1, X.shape[1] * X.itemsize)))
-    if len(X) <= most:
-        fill(trees, X, out)
-        return
-    n_blocks = 2 * math.ceil(len(X) / (2 * most))  # Even, so that two threads end together.
-    size = math.ceil(len(X) / n_blocks)
-    tasks = [(trees, X[i : i + size], out[i : i + size]) for i in range(0, len(X), size)]
-    run_here(fill, tasks, n_jobs)
-
-
-def predict_trees(trees: Trees, X: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
-    """Average the trees over the rows of a float64 array. Returns (rows, outputs)."""
-    means = np.empty((len(X), trees.shares.shape[1]))
-    sweep = plan_sweep(trees, no_cuts(X.shape[1])) if len(X) >= _LEAST_SWEPT_ROWS else None
-    fill = _fill_means if sweep is None else partial(_sweep_means, sweep)
-    fill_by_blocks(fill, trees, X, means, n_jobs)
-    return means
-
-
-def _sweep_means(sweep: Sweep, trees: Trees, X: np.ndarray, out: np.ndarray) -> None:
-    average_codes(trees, sweep, encode(X, sweep.cuts), out)
-
-
-def _fill_means(trees: Trees, X: np.ndarray, out: np.ndarray) -> None:
-    average(trees, floats(X), out, new_lanes())

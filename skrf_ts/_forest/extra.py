@@ -1,7 +1,5 @@
 """Forests of extremely randomised trees, for noisy targets. The columns are coded once for all."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,16 +7,15 @@ import numpy as np
 from .._jit import floats
 from .._lanes import LANES
 from .._parallel import run_here
-from .bins import BLOCK_ROWS, choose_cuts, encode
-from .ensemble import join_forests, predict_trees
+from .bins import choose_cuts, encode
+from .columns import Columns, rows_of, shape_of
+from .ensemble import join_forests
 from .extra_grow import TARGET_STEPS, Sample, Scratch, grow_trees
-from .leaves import apply_trees
-from .sweep import average_codes, leaves_of_codes, plan_sweep
 from .tree import NODE, PENDING
 from .walk import Trees
 
 _BATCH_DRAWS = 100_000  # For one kernel call: some hundredths of a second.
-_PIECE_ROWS = 32 * BLOCK_ROWS  # Their codes and labels stay in the cache.
+_PIECE_ROWS = 2048  # Their columns are joined within the cache.
 _POOL_PER_ROW = 8  # A row with less than an eighth of the mean weight may never be drawn.
 
 
@@ -32,27 +29,24 @@ class TreeSizes(NamedTuple):
 class CodedTable:
     """Training rows, on which any number of forests can be grown."""
 
-    def __init__(self, X: np.ndarray, weights: np.ndarray | None, n_jobs: int | None) -> None:
+    def __init__(self, X: Columns, weights: np.ndarray | None, n_jobs: int | None) -> None:
         """``weights`` are the rows' chances to be drawn."""
-        self.X = X
         self.n_jobs = n_jobs
         self.cuts = choose_cuts(X)
-        self.pieces = [slice(i, i + _PIECE_ROWS) for i in range(0, len(X), _PIECE_ROWS)]
-        self.codes = run_here(encode, [(X[rows], self.cuts) for rows in self.pieces], n_jobs)
-        codes = np.concatenate(self.codes)
-        n_columns = X.shape[1]
-        by_row = np.zeros((len(codes), BLOCK_ROWS, -(-n_columns // LANES) * LANES), np.int8)
-        by_row[..., :n_columns] = codes[:, ::2].transpose(0, 2, 1)
-        self.by_row = by_row.reshape(len(by_row) * BLOCK_ROWS, -1, LANES)
-        self.has_missing = (codes[:, ::2] != codes[:, 1::2]).any(axis=(0, 2))
-        self.pool = _pool(len(X), weights)
+        n_rows, n_columns = shape_of(X)
+        codes = np.zeros((n_rows, -(-n_columns // LANES) * LANES), np.int8)
+        pieces = [slice(start, start + _PIECE_ROWS) for start in range(0, n_rows, _PIECE_ROWS)]
+        run_here(encode, [(rows_of(X, rows), self.cuts, codes[rows]) for rows in pieces], n_jobs)
+        self.codes = codes.reshape(n_rows, -1, LANES)
+        self.has_missing = codes[:, :n_columns].min(axis=0) == 0
+        self.pool = _pool(n_rows, weights)
 
     def grow(self, y: np.ndarray, seeds: np.ndarray, sizes: TreeSizes) -> tuple[Trees, np.ndarray]:
         """Grow a tree for each seed. Also gives each column's decrease in squared error."""
         deviations = y - y.mean()
         step = np.abs(deviations).max() / TARGET_STEPS or 1.0
         sample = Sample(
-            codes=self.by_row,
+            codes=self.codes,
             cuts=self.cuts,
             has_missing=self.has_missing,
             y=floats(y),
@@ -66,27 +60,6 @@ class CodedTable:
         tasks = [(sample, seeds[i : i + size], sizes.n_draws) for i in range(0, len(seeds), size)]
         forests, gains = zip(*run_here(_grow_batch, tasks, self.n_jobs), strict=True)
         return join_forests(forests), np.concatenate(gains).sum(axis=0) * step**2
-
-    def predict(self, trees: Trees) -> np.ndarray:
-        """Average trees that were grown here over the training rows."""
-        if (sweep := plan_sweep(trees, self.cuts)) is None:
-            return predict_trees(trees, self.X, self.n_jobs)[:, 0]
-        means = np.empty((len(self.X), 1))
-        self._fill(partial(average_codes, trees, sweep), means)
-        return means[:, 0]
-
-    def apply(self, trees: Trees) -> np.ndarray:
-        """Give the training rows' leaves in trees that were grown here, (rows, trees)."""
-        if (sweep := plan_sweep(trees, self.cuts)) is None:
-            return apply_trees(trees, self.X, self.n_jobs)
-        leaves = np.empty((len(self.X), len(trees.roots)), np.int64)
-        self._fill(partial(leaves_of_codes, sweep), leaves)
-        return leaves
-
-    def _fill(self, fill: Callable[[np.ndarray, np.ndarray], None], out: np.ndarray) -> None:
-        """Call ``fill(codes, out)`` for each piece of the rows, on threads."""
-        tasks = [(codes, out[rows]) for codes, rows in zip(self.codes, self.pieces, strict=True)]
-        run_here(fill, tasks, self.n_jobs)
 
 
 def _pool(n_rows: int, weights: np.ndarray | None) -> np.ndarray:

@@ -13,8 +13,8 @@ from numpy import uint64 as unsigned
 
 from .._jit import floats, kernel
 from .._scalars import smaller
-from .ensemble import Members, fill_by_blocks
-from .leaves import apply_trees
+from .ensemble import Members
+from .predict import apply_trees, walk_pieces
 from .walk import Trees
 
 _PAUSE_AFTER = 100_000_000  # Members read by one kernel call: a few tenths of a second.
@@ -66,7 +66,7 @@ def leaf_quantiles(
     else:
         fill = partial(_fill_from_values, thresholds)
     quantiles = np.empty((len(X), len(levels)))
-    fill_by_blocks(fill, trees, X, quantiles, n_jobs)
+    walk_pieces(fill, trees, X, quantiles, n_jobs)
     return quantiles[:, np.argsort(order)]
 
 

@@ -1,42 +1,59 @@
-"""Take many rows through small trees at once, several times as fast as walking each row down.
+"""Take many rows through small trees at once, many times as fast as walking each row down.
 
-Every split is tried on a whole block of rows. Each row carries the *label* of its node in a byte.
-A left child keeps its parent's label and a right child takes a new one, so a split only relabels
-the rows that are at its node and above its threshold.
+A *set* of a page's rows is one vector, with a bit for each row. Each distinct threshold is tried
+once, and gives the set above it. A split then costs a few instructions: the right child takes those
+of its parent's rows that are in that set, and the left child keeps the rest. It keeps its parent's
+*label* too, and the right child takes a new one, so that a byte can name a row's leaf.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy import int8
+from numpy import int8, int32
 from numpy import uint64 as unsigned
 
-from .._jit import kernel
-from .._lanes import LANES, bits, filled, load, pick, store
-from .._scalars import bit_count, smaller
-from .bins import BLOCK_ROWS, BLOCK_VECTORS
+from .._jit import floats, kernel
+from .._lanes import LANES, bits, filled, flags, load, pick, store, store_bits
+from .._scalars import lowest_bit, smaller
 from .walk import Trees
 
-MOST_LEAVES = 256
-_SPLIT = np.dtype([("test", "u4"), ("code", "i1"), ("label", "i1"), ("right", "i1")], align=True)
+PAGE_ROWS = LANES * LANES  # A vector of 32-bit words has a bit for each.
+_LABEL_BITS = 8
+MOST_LEAVES = 2**_LABEL_BITS
+_BITS = (1 << np.arange(_LABEL_BITS)).astype(int8)
+_STRIP_ROWS = 4 * LANES  # They are turned to columns within the first cache.
+# The k-th split of a tree makes label k + 1. Its `cut` counts through all columns' cuts.
+_SPLIT = np.dtype([("cut", "u4"), ("test", "u4"), ("label", "u4")])
 
 
 class Sweep(NamedTuple):
-    """Trees laid out for rows that are coded by these cuts."""
+    """Trees laid out for sweeping."""
 
-    cuts: np.ndarray
+    cuts: np.ndarray  # (columns, LANES): the distinct thresholds, in any order.
+    n_cuts: np.ndarray  # (columns,)
     splits: np.ndarray  # (trees, MOST_LEAVES) of _SPLIT, parents first.
     n_splits: np.ndarray  # (trees,)
     leaves: np.ndarray  # (trees, MOST_LEAVES): each label's place among the nodes.
 
 
-def plan_sweep(trees: Trees, cuts: np.ndarray) -> Sweep | None:
-    """Add the trees' thresholds to the cuts. Gives None if they or the leaves are too many."""
+class _Sets(NamedTuple):
+    """The last axis of each array holds a set."""
+
+    above: np.ndarray  # For each page and cut.
+    missing: np.ndarray  # For each page and node's `test`: the rows that NaN sends right.
+    labelled: np.ndarray  # Scratch, for each label.
+    with_bit: np.ndarray  # Scratch, for each bit of a label.
+
+
+def plan_sweep(trees: Trees, n_columns: int) -> Sweep | None:
+    """Gives None if a tree has too many leaves, or a column too many thresholds."""
     count = len(trees.roots)
     if len(trees.nodes) > 2 * MOST_LEAVES * count:
         return None
     sweep = Sweep(
-        cuts=cuts.copy(),
+        cuts=np.full((n_columns, LANES), np.nan),
+        n_cuts=np.zeros(n_columns, np.int64),
         splits=np.empty((count, MOST_LEAVES), _SPLIT),
         n_splits=np.empty(count, np.int64),
         leaves=np.empty((count, MOST_LEAVES), np.int64),
@@ -44,117 +61,151 @@ def plan_sweep(trees: Trees, cuts: np.ndarray) -> Sweep | None:
     return sweep if _lay_out(trees.nodes, trees.roots, sweep) else None
 
 
-def no_cuts(n_columns: int) -> np.ndarray:
-    return np.full((n_columns, LANES), np.inf)
-
-
 @kernel()
 def _lay_out(nodes: np.ndarray, roots: np.ndarray, sweep: Sweep) -> bool:
-    # A new cut moves the codes of those above it, so the codes are final in the second round.
-    for _ in range(2):
-        for tree in range(len(roots)):
-            leaves = sweep.leaves[tree]
-            leaves[0] = roots[tree]
-            count = label = 0
-            while label <= count:
-                node = nodes[leaves[label]]
-                if node["jump"] == 0:
-                    label += 1
-                    continue
-                code = _include(sweep.cuts[node["test"] >> 1], node["value"])
-                if code == LANES or count + 1 == MOST_LEAVES:
-                    return False
-                split = sweep.splits[tree, count]
-                count += 1
-                split["test"] = node["test"]
-                split["code"] = code
-                split["label"] = _as_byte(label)
-                split["right"] = _as_byte(count)
-                leaves[label] += node["jump"]
-                leaves[count] = leaves[label] + 1
-            sweep.n_splits[tree] = count
+    for tree in range(len(roots)):
+        leaves = sweep.leaves[tree]
+        leaves[0] = roots[tree]
+        count = label = 0
+        while label <= count:
+            node = nodes[unsigned(leaves[label])]
+            if node["jump"] == 0:
+                label += 1
+                continue
+            column = node["test"] >> 1
+            places = bits(load(sweep.cuts[column]) == node["value"])
+            if count + 1 == MOST_LEAVES or (not places and sweep.n_cuts[column] == LANES):
+                return False
+            if not places:
+                places = 1 << sweep.n_cuts[column]
+                sweep.cuts[column, sweep.n_cuts[column]] = node["value"]
+                sweep.n_cuts[column] += 1
+            split = sweep.splits[tree, count]
+            split["cut"] = unsigned(column * LANES) + lowest_bit(places)
+            split["test"] = node["test"]
+            split["label"] = label
+            count += 1
+            leaves[label] += node["jump"]
+            leaves[count] = leaves[label] + 1
+        sweep.n_splits[tree] = count
     return True
 
 
-@kernel("inline")
-def _as_byte(label: int) -> int:
-    """Give the signed byte that has the label's bits, as vectors hold signed numbers."""
-    return (label ^ 128) - 128
+def find_labels(sweep: Sweep, blocks: Sequence[np.ndarray]) -> np.ndarray:
+    """Give the labels of the rows' leaves, (trees, rows and a few more).
 
-
-@kernel("pasted")
-def _include(cuts: np.ndarray, threshold: float) -> int:
-    """Find the threshold's place, after inserting it if need be. LANES if there is no room."""
-    place = bit_count(bits(load(cuts) < threshold))
-    if place < LANES and cuts[place] == threshold and threshold < np.inf:
-        return place
-    if cuts[LANES - 1] < np.inf or not threshold < np.inf:
-        return LANES
-    for later in range(LANES - 1, place, -1):
-        cuts[later] = cuts[later - 1]
-    cuts[place] = threshold
-    return place
-
-
-def find_labels(sweep: Sweep, codes: np.ndarray) -> np.ndarray:
-    """Give the labels of the rows' leaves, (blocks, trees, BLOCK_ROWS)."""
-    labels = np.empty((len(codes), len(sweep.splits), BLOCK_VECTORS, LANES), int8)
-    vectors = codes.reshape(*codes.shape[:2], BLOCK_VECTORS, LANES)
-    _relabel(sweep.splits, sweep.n_splits, vectors, labels)
-    return labels.view(np.uint8).reshape(*labels.shape[:2], BLOCK_ROWS)
+    The blocks hold the columns, in order.
+    """
+    n_words = -(-len(blocks[0]) // LANES)
+    n_pages = -(-n_words // LANES)
+    sets = _Sets(
+        above=np.empty((n_pages, sweep.cuts.size, LANES), int32),
+        missing=np.zeros((n_pages, 2 * len(sweep.cuts), LANES), int32),
+        labelled=np.empty((MOST_LEAVES, LANES), int32),
+        with_bit=np.empty((_LABEL_BITS, LANES), int32),
+    )
+    strip = np.zeros(_STRIP_ROWS)
+    first = 0
+    for block in blocks:
+        _compare(floats(block), first, sweep.cuts, sweep.n_cuts, strip, sets.above, sets.missing)
+        first += block.shape[1]
+    labels = np.empty((len(sweep.splits), n_words, LANES), int8)
+    _label(sweep.splits, sweep.n_splits, sets, labels)
+    return labels.view(np.uint8).reshape(len(labels), -1)
 
 
 @kernel()
-def _relabel(splits: np.ndarray, n_splits: np.ndarray, codes: np.ndarray, out: np.ndarray) -> None:
-    for block in range(len(codes)):
-        for tree in range(len(splits)):
-            first = second = third = fourth = filled(int8(0))
-            for i in range(n_splits[tree]):
-                split = splits[tree, i]
-                column = codes[block, split["test"]]
-                label = split["label"]
-                code = split["code"]
-                right = filled(split["right"])
-                first = pick((first == label) & (load(column[0]) > code), right, first)
-                second = pick((second == label) & (load(column[1]) > code), right, second)
-                third = pick((third == label) & (load(column[2]) > code), right, third)
-                fourth = pick((fourth == label) & (load(column[3]) > code), right, fourth)
-            store(out[block, tree, 0], first)
-            store(out[block, tree, 1], second)
-            store(out[block, tree, 2], third)
-            store(out[block, tree, 3], fourth)
+def _compare(
+    X: np.ndarray,
+    first: int,
+    cuts: np.ndarray,
+    n_cuts: np.ndarray,
+    strip: np.ndarray,
+    above: np.ndarray,
+    missing: np.ndarray,
+) -> None:
+    """Write the sets of the columns from ``first`` on, which X holds."""
+    for start in range(0, len(X), _STRIP_ROWS):
+        rows = X[start : start + _STRIP_ROWS]
+        page = start // PAGE_ROWS
+        for column in range(first, first + X.shape[1]):
+            if not n_cuts[column]:
+                continue
+            for row in range(len(rows)):
+                strip[row] = rows[unsigned(row), unsigned(column - first)]
+            own_cuts = cuts[column]
+            own_sets = above[page, column * LANES :]
+            for row in range(0, len(rows), LANES):
+                values = load(strip[row : row + LANES])
+                word = unsigned((start % PAGE_ROWS + row) // LANES)
+                store_bits(missing[page, 2 * column + 1], word, (values == values) ^ True)
+                for cut in range(n_cuts[column]):
+                    store_bits(own_sets[cut], word, values > own_cuts[cut])
 
 
-def average_codes(trees: Trees, sweep: Sweep, codes: np.ndarray, out: np.ndarray) -> None:
-    """Write the trees' mean for each coded row to out, (rows, outputs)."""
-    out[:] = 0.0
-    _add_leaves(trees, sweep, find_labels(sweep, codes), np.empty(MOST_LEAVES), out)
-    out /= len(trees.roots)
+@kernel()
+def _label(splits: np.ndarray, n_splits: np.ndarray, sets: _Sets, labels: np.ndarray) -> None:
+    for page in range(len(sets.above)):
+        for tree in range(len(labels)):
+            _split_rows(splits[tree, : n_splits[tree]], page, sets)
+            _write_labels(n_splits[tree] + 1, sets, labels[tree, page * LANES :][:LANES])
+
+
+@kernel("pasted")
+def _split_rows(splits: np.ndarray, page: int, sets: _Sets) -> None:
+    above = sets.above[page]
+    missing = sets.missing[page]
+    store(sets.labelled[0], filled(int32(-1)))
+    for i in range(len(splits)):
+        split = splits[i]
+        rows = load(sets.labelled[split["label"]])
+        right = rows & (load(above[split["cut"]]) | load(missing[split["test"]]))
+        store(sets.labelled[split["label"]], rows ^ right)
+        store(sets.labelled[unsigned(i + 1)], right)
+
+
+@kernel("pasted")
+def _write_labels(n_labels: int, sets: _Sets, out: np.ndarray) -> None:
+    """Turn the labels' sets to a byte for each row."""
+    for bit in range(_LABEL_BITS - 1, -1, -1):
+        # The labels with the highest bit give it up, and join those that share their other bits.
+        with_bit = filled(int32(0))
+        for low in range(n_labels - (1 << bit)):
+            rows = load(sets.labelled[unsigned(low + (1 << bit))])
+            with_bit = with_bit | rows
+            store(sets.labelled[unsigned(low)], load(sets.labelled[unsigned(low)]) | rows)
+        store(sets.with_bit[bit], with_bit)
+        n_labels = smaller(n_labels, 1 << bit)
+    for word in range(len(out)):
+        labels = filled(int8(0))
+        for bit in range(_LABEL_BITS):
+            labels = pick(flags(sets.with_bit[bit, word]), labels | _BITS[bit], labels)
+        store(out[word], labels)
+
+
+def sweep_means(trees: Trees, sweep: Sweep, blocks: Sequence[np.ndarray], out: np.ndarray) -> None:
+    """Write the trees' mean for each row to out, (rows, outputs)."""
+    sums = np.zeros(out.shape[::-1])
+    _add_leaves(trees, sweep, find_labels(sweep, blocks), np.empty(MOST_LEAVES), sums)
+    np.divide(sums.T, len(trees.roots), out=out)
 
 
 @kernel()
 def _add_leaves(
-    trees: Trees, sweep: Sweep, labels: np.ndarray, values: np.ndarray, out: np.ndarray
+    trees: Trees, sweep: Sweep, labels: np.ndarray, values: np.ndarray, sums: np.ndarray
 ) -> None:
-    for tree in range(len(trees.roots)):
-        for label in range(sweep.n_splits[tree] + 1):
-            values[label] = trees.nodes[sweep.leaves[tree, label]]["value"]
-        for block in range(len(labels)):
-            own = labels[block, tree]
-            start = block * BLOCK_ROWS
-            count = smaller(BLOCK_ROWS, len(out) - start)
-            if len(trees.shares) == 0:
-                for i in range(count):
-                    out[unsigned(start + i), 0] += values[own[i]]
-                continue
-            for i in range(count):
-                leaf = unsigned(values[own[i]])
-                for output in range(out.shape[1]):
-                    out[unsigned(start + i), output] += trees.shares[leaf, output]
+    for output in range(len(sums)):
+        own_sums = sums[output]
+        for tree in range(len(labels)):
+            for label in range(sweep.n_splits[tree] + 1):
+                leaf = trees.nodes[unsigned(sweep.leaves[tree, label])]["value"]
+                values[label] = trees.shares[unsigned(leaf), output] if len(trees.shares) else leaf
+            own_labels = labels[tree]
+            for row in range(len(own_sums)):
+                own_sums[row] += values[own_labels[row]]
 
 
-def leaves_of_codes(sweep: Sweep, codes: np.ndarray, out: np.ndarray) -> None:
-    """Write each coded row's leaf in each tree to out, (rows, trees)."""
-    count = len(sweep.leaves)
-    labels = find_labels(sweep, codes).transpose(0, 2, 1).reshape(-1, count)[: len(out)]
-    sweep.leaves.take(labels + np.arange(count) * MOST_LEAVES, out=out)
+def sweep_leaves(sweep: Sweep, blocks: Sequence[np.ndarray], out: np.ndarray) -> None:
+    """Write each row's leaf in each tree to out, (rows, trees)."""
+    labels = find_labels(sweep, blocks)[:, : len(out)].T
+    sweep.leaves.take(labels + np.arange(len(sweep.leaves)) * MOST_LEAVES, out=out)

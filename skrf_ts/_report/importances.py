@@ -8,7 +8,7 @@ import pandas as pd
 
 from .._contract import pipeline_steps
 from .._features.dummies import DummyCoder
-from .._forest.ensemble import predict_trees
+from .._forest.predict import predict_trees
 from .._parallel import run_here
 from .._tables.frames import listed
 from .model import FittedModel

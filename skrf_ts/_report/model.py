@@ -11,8 +11,9 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
 from .._contract import pipeline_steps
-from .._forest.ensemble import balancing_weights, predict_trees
+from .._forest.ensemble import balancing_weights
 from .._forest.estimators import RFClassifier, RFRegressor
+from .._forest.predict import predict_trees
 from .._forest.tree import draw_bootstrap
 from .._tables.frames import column_names, is_frame
 from .._tables.indexing import take_columns

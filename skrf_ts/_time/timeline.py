@@ -59,7 +59,7 @@ class Timeline:
         return self.first + self.lengths - 1
 
     def positions(self, series: np.ndarray, ticks: np.ndarray) -> np.ndarray:
-        return (self.offsets[:-1] - self.first)[series] + ticks
+        return self.offsets[series] - self.first[series] + ticks
 
     def locate(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Give the series and tick of each position."""

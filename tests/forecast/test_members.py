@@ -15,7 +15,7 @@ from skrf_ts._forecast.members.boosting import fit_stages
 from skrf_ts._forecast.members.candidates import Lookback
 from skrf_ts._forecast.panel import Panel, Rows, Trace
 from skrf_ts._forecast.smoothers import run
-from skrf_ts._forest.ensemble import predict_trees
+from skrf_ts._forest.predict import predict_trees
 from skrf_ts._time.clock import Clock
 from skrf_ts._time.timeline import Timeline
 from tests.forecast.models import daily, noise, stacked

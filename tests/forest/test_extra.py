@@ -5,11 +5,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from skrf_ts import RFClassifier, RFRegressor
-from skrf_ts._forest.bins import BLOCK_ROWS, choose_cuts, encode
-from skrf_ts._forest.ensemble import predict_trees
+from skrf_ts._forest.bins import choose_cuts, encode
 from skrf_ts._forest.extra import CodedTable, TreeSizes
 from skrf_ts._forest.parameters import draw_seeds
-from skrf_ts._forest.sweep import MOST_LEAVES, no_cuts, plan_sweep
+from skrf_ts._forest.predict import apply_trees, predict_trees
+from skrf_ts._forest.sweep import MOST_LEAVES, PAGE_ROWS, plan_sweep
 from skrf_ts._forest.trials import draw_below
 
 
@@ -66,14 +66,13 @@ def test_an_event_that_the_sample_misses_still_gets_a_cut():
 
 @pytest.mark.kernels
 def test_a_code_counts_the_cuts_below_the_value():
-    X, _ = table(BLOCK_ROWS + 9)
+    X, _ = table(70)
     X[:, 0] += 1e9  # Single precision cannot tell these apart,
     X[:, 1] *= 1e300  # nor hold these.
     cuts = choose_cuts(X)
-    codes = encode(X, cuts).transpose(0, 2, 1).reshape(-1, len(cuts), 2)[: len(X)]
-    expected = (cuts < X[..., None]).sum(axis=2)
-    assert_array_equal(codes[..., 0], expected)
-    assert_array_equal(codes[..., 1], np.where(np.isnan(X), 33, expected))
+    codes = np.empty(X.shape, np.int8)
+    encode(np.hsplit(X, [2]), cuts, codes)
+    assert_array_equal(codes, (cuts < X[..., None]).sum(axis=2))
 
 
 @pytest.mark.kernels
@@ -82,10 +81,10 @@ def test_sweeps_find_the_leaves_that_a_walk_finds(n_columns):
     X, y = table(n_columns=n_columns)
     coded = CodedTable(X, None, None)
     trees, _ = coded.grow(y, draw_seeds(0, 2), TreeSizes(300, 1, n_columns, 99))
-    assert 128 < plan_sweep(trees, coded.cuts).n_splits.max() < MOST_LEAVES
+    assert 128 < plan_sweep(trees, n_columns).n_splits.max() < MOST_LEAVES
     leaves = leaves_of(trees, X)
-    assert_array_equal(coded.apply(trees), leaves)
-    assert_allclose(coded.predict(trees), trees.nodes["value"][leaves].mean(axis=1))
+    assert_array_equal(apply_trees(trees, X), leaves)
+    assert_allclose(predict_trees(trees, X)[:, 0], trees.nodes["value"][leaves].mean(axis=1))
     new = table(150, n_columns, seed=1)[0]
     new[::3, 0] = np.nan
     new[1::3, 1] = coded.cuts[1, 16]
@@ -94,10 +93,22 @@ def test_sweeps_find_the_leaves_that_a_walk_finds(n_columns):
 
 
 @pytest.mark.kernels
+@pytest.mark.parametrize("n_rows", [128, PAGE_ROWS, PAGE_ROWS + 33])
+def test_blocks_of_columns_are_swept_as_their_matrix_is_walked(n_rows):
+    X, y = table(n_rows)
+    X[:, 0] += 1e9
+    X[::50, 1] = -np.inf
+    blocks = np.hsplit(X, [0, 1, 4])
+    trees, _ = CodedTable(blocks, None, None).grow(y, draw_seeds(0, 2), TreeSizes(200, 8, 5, 99))
+    assert plan_sweep(trees, 5) is not None
+    assert_array_equal(apply_trees(trees, blocks), leaves_of(trees, X))
+
+
+@pytest.mark.kernels
 def test_a_small_classifier_is_swept_to_the_shares_that_single_rows_get():
     X, y = table()
     forest = RFClassifier(3, max_depth=3).fit(X, np.digitize(y, [-1, 0, 1]))
-    assert plan_sweep(forest.trees_, no_cuts(5)) is not None
+    assert plan_sweep(forest.trees_, 5) is not None
     one_by_one = [forest.predict_proba(row[None])[0] for row in X[:140]]
     assert_array_equal(forest.predict_proba(X[:140]), one_by_one)
 
@@ -105,13 +116,13 @@ def test_a_small_classifier_is_swept_to_the_shares_that_single_rows_get():
 @pytest.mark.kernels
 def test_trees_with_too_many_thresholds_or_leaves_are_walked():
     X, y = table(900)
-    assert plan_sweep(RFRegressor(4, max_depth=6).fit(X, y).trees_, no_cuts(5)) is None
+    assert plan_sweep(RFRegressor(4, max_depth=6).fit(X, y).trees_, 5) is None
     coded = CodedTable(X, None, None)
     trees, _ = coded.grow(y, draw_seeds(0, 1), TreeSizes(900, 1, 5, 99))
-    assert plan_sweep(trees, coded.cuts) is None
+    assert plan_sweep(trees, 5) is None
     leaves = leaves_of(trees, X)
-    assert_array_equal(coded.apply(trees), leaves)
-    assert_allclose(coded.predict(trees), trees.nodes["value"][leaves[:, 0]])
+    assert_array_equal(apply_trees(trees, X), leaves)
+    assert_allclose(predict_trees(trees, X)[:, 0], trees.nodes["value"][leaves[:, 0]])
 
 
 @pytest.mark.kernels
@@ -146,7 +157,7 @@ def test_missing_values_can_be_split_off_and_unmet_ones_follow_the_crowd():
     coded = CodedTable(X, None, None)
     y = np.isnan(X[:, 2]) + 2.0 * (X[:, 3] == 0)
     trees, _ = coded.grow(y, draw_seeds(0, 30), TreeSizes(300, 3, 5, 99))
-    assert np.abs(coded.predict(trees) - y).mean() < 0.05
+    assert np.abs(predict_trees(trees, X)[:, 0] - y).mean() < 0.05
     assert predict_trees(trees, np.array([[0, 0, 1, np.nan, 7]])) == pytest.approx(2, abs=0.1)
 
 
@@ -154,14 +165,14 @@ def test_rows_are_drawn_by_their_weights():
     y = np.repeat([0.0, 1.0, 50.0], 100)
     coded = CodedTable(np.zeros((300, 1)), np.repeat([1.0, 3.0, 0.0], 100), None)
     trees, _ = coded.grow(y, draw_seeds(0, 20), TreeSizes(1000, 5, 1, 99))
-    assert_allclose(coded.predict(trees), 0.75, atol=0.01)
+    assert_allclose(predict_trees(trees, np.zeros((1, 1))), 0.75, atol=0.01)
 
 
 def test_threads_grow_the_same_trees():
     X, y = table(9000)
     tables = [CodedTable(X, None, n_jobs) for n_jobs in (1, 2)]
     one, two = (each.grow(y, draw_seeds(0, 9), TreeSizes(30_000, 200, 3, 99)) for each in tables)
-    assert_array_equal(tables[1].predict(two[0]), predict_trees(one[0], X)[:, 0])
-    assert_array_equal(tables[1].apply(two[0])[-50:], leaves_of(one[0], X[-50:]))
+    assert_array_equal(predict_trees(two[0], X, 2), predict_trees(one[0], X))
+    assert_array_equal(apply_trees(two[0], X, 2)[-50:], leaves_of(one[0], X[-50:]))
     assert_array_equal(one[0].nodes, two[0].nodes)
     assert_array_equal(one[1], two[1])

@@ -8,7 +8,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.metrics import mean_pinball_loss
 
 from skrf_ts import RFClassifier, RFRegressor, load, save
-from skrf_ts._forest.leaves import apply_trees
+from skrf_ts._forest.predict import apply_trees
 from skrf_ts._forest.tree import draw_bootstrap
 from tests.saved.make import HERE
 

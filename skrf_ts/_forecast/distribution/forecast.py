@@ -3,11 +3,15 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy import uint64 as unsigned
 from scipy import special
 
-from .leaves import LEVELS, MIDDLE
+from ..._jit import floats, kernel
+from ..._scalars import larger
+from .leaves import LEVELS
 
 _SCORES = special.ndtri(LEVELS)
+_SEGMENTS = len(LEVELS) - 1
 _TAIL_CURVATURE = 0.35  # Past the last level, quantiles bend outwards as those of Student's t do.
 
 
@@ -21,32 +25,46 @@ class Forecast(NamedTuple):
 
     def points(self, point: str) -> np.ndarray:
         if point == "median":
-            return self.allowed(self.knots[..., MIDDLE, None].copy())[..., 0]
+            return self.quantiles([0.5])[..., 0]
         return np.maximum(self.mean, self.floors[:, None])
 
     def quantiles(self, levels: list[float]) -> np.ndarray:
         """Return (series, horizon, levels)."""
-        return self.at_scores(special.ndtri(levels)[None, None])
+        scores = special.ndtri(levels)
+        return self.at_scores(np.broadcast_to(scores, (*self.mean.shape, len(scores))))
 
     def at_scores(self, scores: np.ndarray) -> np.ndarray:
-        """Turn standard normal scores, (series or 1, horizon or 1, any), into values."""
-        slopes = np.diff(self.knots, axis=2) / np.diff(_SCORES)
-        beyond = np.maximum(np.abs(scores) - _SCORES[-1], 0)
-        scores = scores + np.copysign(_TAIL_CURVATURE * beyond * beyond, scores)
-        segments = np.zeros(scores.shape, np.int8)
-        for edge in _SCORES[1:-1]:
-            segments += scores > edge
-        intercepts = self.knots[..., :-1] - slopes * _SCORES[:-1]
-        cells = np.arange(0, slopes.size, slopes.shape[2]).reshape(*slopes.shape[:2], 1) + segments
-        values = slopes.ravel().take(cells)
-        values *= scores
-        values += intercepts.ravel().take(cells)
-        return self.allowed(values)
+        """Turn standard normal scores, (series, horizon, any), into values."""
+        values = np.array(scores, float, order="C")
+        _to_values(floats(self.knots), self.floors, self.is_count, np.empty((2, _SEGMENTS)), values)
+        return values
 
-    def allowed(self, values: np.ndarray) -> np.ndarray:
-        """Floor and round (series, horizon, any) in place."""
-        np.maximum(values, self.floors[:, None, None], out=values)
-        return np.rint(values, out=values, where=self.is_count[:, None, None])
+
+@kernel()
+def _to_values(
+    knots: np.ndarray, floors: np.ndarray, is_count: np.ndarray, lines: np.ndarray, out: np.ndarray
+) -> None:
+    """Replace each score by its value on the lines between the knots, floored and rounded."""
+    slopes = lines[0]
+    intercepts = lines[1]
+    for series in range(len(out)):
+        floor = floors[series]
+        is_rounded = is_count[series]
+        for step in range(out.shape[1]):
+            own = knots[series, step]
+            for k in range(_SEGMENTS):
+                slopes[k] = (own[k + 1] - own[k]) / (_SCORES[k + 1] - _SCORES[k])
+                intercepts[k] = own[k] - slopes[k] * _SCORES[k]
+            values = out[series, step]
+            for i in range(len(values)):
+                beyond = larger(abs(values[i]) - _SCORES[_SEGMENTS], 0.0)
+                score = values[i] + np.copysign(_TAIL_CURVATURE * beyond * beyond, values[i])
+                segment = 0
+                for k in range(1, _SEGMENTS):
+                    segment += score > _SCORES[k]
+                value = slopes[unsigned(segment)] * score + intercepts[unsigned(segment)]
+                value = larger(value, floor)
+                values[i] = np.rint(value) if is_rounded else value
 
 
 def normal_scores(errors: np.ndarray, quantiles: np.ndarray) -> np.ndarray:

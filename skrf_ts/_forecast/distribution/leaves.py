@@ -1,10 +1,13 @@
 """A quantile forest: trees grown on the size of the errors, whose leaves tabulate those errors."""
 
 import numpy as np
+from numpy import uint64 as unsigned
 
 from ..._forest.extra import CodedTable, TreeSizes
 from ..._forest.parameters import draw_seeds
+from ..._forest.predict import apply_trees
 from ..._forest.walk import Trees
+from ..._jit import kernel
 from ..members import candidates
 from ..members.drivers import effect_size
 from ..members.inputs import Inputs
@@ -23,7 +26,7 @@ _LARGEST = 15.0
 _LARGEST_IN_MEAN = 5.0
 
 
-def spread_matrix(inputs: Inputs, columns: np.ndarray) -> np.ndarray:
+def spread_features(inputs: Inputs, columns: np.ndarray) -> list[np.ndarray]:
     """Give what may tell the size and skew of an error, with the listed columns of the design.
 
     The forests' forecasts are not among them: on a training row they hint at its outcome.
@@ -44,7 +47,13 @@ def spread_matrix(inputs: Inputs, columns: np.ndarray) -> np.ndarray:
         phase[:, candidates.PHASE_LOW] - usual,
         phase[:, candidates.PHASE_HIGH] - usual,
     ]
-    return np.column_stack([*signs, descriptors, inputs.features[:, columns], deviations, patterns])
+    return [
+        *(sign[:, None] for sign in signs),
+        descriptors,
+        inputs.features[:, columns],
+        deviations,
+        patterns,
+    ]
 
 
 def error_unit(inputs: Inputs, counts: np.ndarray) -> np.ndarray:
@@ -68,11 +77,11 @@ def fit_leaves(
     # Among many zeros, any demand is many scales away.
     room = 1 / np.maximum(1 - inputs.candidates.descriptors[:, candidates.ZERO_SHARE], 1e-3)
     errors = ((inputs.actual() - centre) / scale).clip(-_LARGEST * room, _LARGEST * room).round(5)
-    matrix = spread_matrix(inputs, columns)
+    features = spread_features(inputs, columns)
     draws = min(len(errors), max(_LEAST_DRAWS, round(_DRAWS_SHARE * len(errors))))
     leaf = max(_LEAST_LEAF, round(_LEAF_PER_ROOT * draws**0.5))
-    sizes = TreeSizes(draws, leaf, matrix.shape[1], max_depth=draws)
-    table = CodedTable(matrix, None, n_jobs)
+    table = CodedTable(features, None, n_jobs)
+    sizes = TreeSizes(draws, leaf, len(table.cuts), max_depth=draws)
     trees, _ = table.grow(np.sqrt(np.abs(errors)).round(5), draw_seeds(seed, _TREES), sizes)
     # The mean is a ratio of sums, since a scale that is small by chance would inflate a plain one.
     usual_scales = np.bincount(rows.series, scale) / np.maximum(np.bincount(rows.series), 1)
@@ -81,7 +90,7 @@ def fit_leaves(
     settled = inputs.trace.tracks[STEPS_SETTLED]
     weights[(settled[rows.targets] <= rows.steps + 1) | (settled[rows.origins] < 3)] *= 1e-3
     tamed = errors.clip(-_LARGEST_IN_MEAN * room, _LARGEST_IN_MEAN * room)
-    return tabulate(trees, table.apply(trees), errors, tamed, weights)
+    return tabulate(trees, apply_trees(trees, features, n_jobs), errors, tamed, weights)
 
 
 def tabulate(
@@ -93,18 +102,38 @@ def tabulate(
     """
     is_leaf = trees.nodes["jump"] == 0
     count = int(is_leaf.sum())
-    numbers = (np.cumsum(is_leaf) - 1).astype(np.min_scalar_type(count))  # Small, for a radix sort.
-    order = np.argsort(values)
-    leaves = numbers[places[order]].ravel()
-    members = order[np.argsort(leaves, kind="stable") // len(trees.roots)]
-    sizes = np.bincount(leaves, minlength=count)[:, None]
-    starts = np.cumsum(sizes)[:, None] - sizes
+    sizes = np.bincount(places.ravel(), minlength=len(is_leaf))
+    ends = np.cumsum(sizes) - sizes
+    starts = ends[is_leaf, None]
+    sizes = sizes[is_leaf, None]
+    members = np.empty(places.size, np.int32)
+    totals = np.zeros((len(is_leaf), 2))
+    terms = np.column_stack([weights * for_mean, weights])
+    _deal(np.argsort(values), places, terms, ends, members, totals)
     # The k-th of n values stands at k / (n + 1), so that few values give wide quantiles.
     ranks = np.clip(LEVELS * (sizes + 1) - 1, 0, sizes - 1)
     below = values[members[starts + np.floor(ranks).astype(np.int64)]]
     above = values[members[starts + np.ceil(ranks).astype(np.int64)]]
-    totals = np.add.reduceat((weights * for_mean)[members], starts[:, 0])
-    means = totals / np.add.reduceat(weights[members], starts[:, 0])
+    means = totals[is_leaf, 0] / totals[is_leaf, 1]
     nodes = trees.nodes.copy()
     nodes["value"][is_leaf] = np.arange(count)
     return Trees(nodes, trees.roots, np.column_stack([below + ranks % 1 * (above - below), means]))
+
+
+@kernel()
+def _deal(
+    order: np.ndarray,
+    places: np.ndarray,
+    terms: np.ndarray,
+    ends: np.ndarray,
+    members: np.ndarray,
+    totals: np.ndarray,
+) -> None:
+    """Append each row, in this order, to its leaves' members, and add its terms to their totals."""
+    for row in order:
+        for tree in range(places.shape[1]):
+            place = unsigned(places[row, tree])
+            members[unsigned(ends[place])] = row
+            ends[place] += 1
+            totals[place, 0] += terms[row, 0]
+            totals[place, 1] += terms[row, 1]

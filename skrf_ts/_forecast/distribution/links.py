@@ -23,19 +23,23 @@ class Links:
     ) -> np.ndarray:
         """Draw for some independent series or factors, (count, horizon, paths)."""
         draws = rng.standard_normal((count, 2, horizon, n_paths), np.float32)
-        walks = draws[:, 0].cumsum(axis=1)
-        walks *= np.sqrt(self.walk_share / np.arange(1, horizon + 1, dtype=np.float32))[:, None]
-        fading = draws[:, 1] * np.float32(np.sqrt(1 - self.walk_share))
+        walks = draws[:, 0]
+        fading = draws[:, 1]
+        fading *= np.float32(np.sqrt(1 - self.walk_share))
         fading[:, 1:] *= np.float32(np.sqrt(1 - self.memory**2))
-        for step in range(1, horizon if self.memory else 0):
+        for step in range(1, horizon):
+            walks[:, step] += walks[:, step - 1]
             fading[:, step] += np.float32(self.memory) * fading[:, step - 1]
+        walks *= np.sqrt(self.walk_share / np.arange(1, horizon + 1, dtype=np.float32))[:, None]
         return walks + fading
 
     def joined(self, series: np.ndarray, own: np.ndarray, factors: np.ndarray) -> np.ndarray:
         """Mix the series' own scores with the factors'."""
         loadings = self.loadings[np.minimum(series, len(self.loadings) - 1)].astype(np.float32)
         unshared = np.sqrt(np.maximum(1 - (loadings**2).sum(axis=1), 0))
-        return own * unshared[:, None, None] + np.tensordot(loadings, factors, 1)
+        joined = np.tensordot(loadings, factors, 1)
+        joined += own * unshared[:, None, None]
+        return joined
 
 
 def fit_links(scores: np.ndarray, series: np.ndarray, ticks: np.ndarray, count: int) -> Links:

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from ..._forest.ensemble import predict_trees
+from ..._forest.predict import predict_trees
 from ..._forest.walk import Trees
 from ..bands import band_count, band_of, by_step, neighbour_weights
 from ..members.candidates import ZERO_SHARE
 from ..members.inputs import Inputs
-from .leaves import LEVELS, MIDDLE, error_unit, spread_matrix
+from .leaves import LEVELS, MIDDLE, error_unit, spread_features
 
 # Student's t is assumed until errors say otherwise. Its rows are for 3 to 6 degrees of freedom, in
 # units of the mean absolute value that it has at 6.
@@ -57,7 +57,7 @@ class Spread:
             share = self.leaf_share * (counts > _YOUNG)
             needed = slice(None) if quantiles else [MIDDLE, -1]
             trees = self.trees._replace(shares=np.ascontiguousarray(self.trees.shares[:, needed]))
-            leaves[:, needed] = predict_trees(trees, spread_matrix(inputs, self.columns))
+            leaves[:, needed] = predict_trees(trees, spread_features(inputs, self.columns))
             leaves *= (share * error_unit(inputs, counts))[:, None]
             shift, mean = _median_and_mean(inputs, centre, leaves)
         factors = inputs.line.factors

@@ -3,7 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy import uint64 as unsigned
 
+from ..._forest.columns import Columns, rows_of, shape_of, stacked
+from ..._jit import floats, kernel
+from ..._parallel import map_here, run_here
 from ..bands import band_count, band_of, by_step, neighbour_weights
 
 _ROUNDS = 4
@@ -35,7 +39,12 @@ class _Band(NamedTuple):
 
 
 def fit_anchor(
-    deviations: np.ndarray, target: np.ndarray, steps: np.ndarray, weights: np.ndarray, horizon: int
+    deviations: Columns,
+    target: np.ndarray,
+    steps: np.ndarray,
+    weights: np.ndarray,
+    horizon: int,
+    n_jobs: int | None = None,
 ) -> np.ndarray:
     """Give the coefficients, (steps 0 to horizon, candidates). They shrink to the baseline.
 
@@ -43,16 +52,21 @@ def fit_anchor(
     """
     count = band_count(horizon)
     numbers = band_of(steps)
-    groups = [np.flatnonzero(numbers == number) for number in range(count)]
-    bands = [_Band(deviations[rows], target[rows], weights[rows]) for rows in groups]
+
+    def gather(number: int) -> _Band:
+        rows = np.flatnonzero(numbers == number)
+        return _Band(stacked(rows_of(deviations, rows)), target[rows], weights[rows])
+
+    bands = list(map_here(gather, range(count), n_jobs))
     rough = [band.thinned(max(1, len(band.y) * count // _ROUGH_ROWS)) for band in bands]
     sharing = neighbour_weights(count, _BAND_DECAY)
-    coefficients = np.zeros((count, deviations.shape[1]))
+    coefficients = np.zeros((count, shape_of(deviations)[1]))
     precisions = np.full(coefficients.shape, _PRIOR_DEVIATION**-2)
     for read in [rough] * (_ROUNDS - 1) + [bands]:
-        equations = map(_Band.normal_equations, read, coefficients, strict=True)
+        tasks = list(zip(read, coefficients, strict=True))
+        equations = run_here(_Band.normal_equations, tasks, n_jobs)
         grams, moments = zip(*equations, strict=True)
-        penalties = np.eye(deviations.shape[1]) * precisions[:, None]
+        penalties = np.eye(coefficients.shape[1]) * precisions[:, None]
         inverses = np.linalg.inv(np.tensordot(sharing, grams, 1) + penalties)
         coefficients = np.matvec(inverses, sharing @ moments)
         determined = 1 - precisions * inverses.diagonal(axis1=1, axis2=2)
@@ -66,3 +80,26 @@ def _relevance(coefficients: np.ndarray, determined: np.ndarray) -> np.ndarray:
     sharing /= sharing.sum(axis=1, keepdims=True)
     squares = _PRIOR_FREEDOM * _PRIOR_DEVIATION**2 + sharing @ coefficients**2
     return (_PRIOR_FREEDOM + sharing @ determined) / squares
+
+
+def blend(anchor: np.ndarray, blocks: list[np.ndarray], steps: np.ndarray) -> np.ndarray:
+    """Give each row's distance from the baseline. The blocks hold the candidates, in order."""
+    blended = np.zeros(len(steps))
+    start = 0
+    for block in blocks:
+        coefficients = anchor[:, start : start + block.shape[1]]
+        _add_products(floats(block), floats(coefficients), np.ascontiguousarray(steps), blended)
+        start += block.shape[1]
+    return blended.round(5)
+
+
+@kernel()
+def _add_products(
+    block: np.ndarray, coefficients: np.ndarray, steps: np.ndarray, out: np.ndarray
+) -> None:
+    for row in range(len(block)):
+        own = coefficients[unsigned(steps[row])]
+        total = 0.0
+        for column in range(block.shape[1]):
+            total += block[row, column] * own[column]
+        out[row] += total

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .anchor import fit_anchor
+from .anchor import blend, fit_anchor
 from .baselines import Smoothers
 from .boosting import fit_stages, huber_clip
 from .direct import DirectForest
@@ -32,11 +32,11 @@ class AnchoredForest(DirectForest):
     reads_patterns: bool = False  # And the waves. One from a file of format 2 does not.
 
     def scaled(self, inputs: Inputs) -> np.ndarray:
-        matrix, anchored = self._matrix_and_anchor(inputs, self.blended(inputs))
-        return anchored + self.learner.predict(matrix)
+        columns, anchored = self._columns_and_anchor(inputs, self.blended(inputs))
+        return anchored + self.learner.predict(columns)
 
     def matrix(self, inputs: Inputs) -> np.ndarray:
-        return self._matrix_and_anchor(inputs, self.blended(inputs))[0]
+        return np.hstack(self._columns_and_anchor(inputs, self.blended(inputs))[0])
 
     def fitted(
         self,
@@ -45,6 +45,7 @@ class AnchoredForest(DirectForest):
         inputs: Inputs,
         evidence: np.ndarray,
         weights: np.ndarray | None,
+        n_jobs: int | None,
     ) -> tuple[AnchoredForest, TrainingFit]:
         """Fit the anchor, and then the forest to its misses. Only our own can be ``staged``.
 
@@ -54,16 +55,16 @@ class AnchoredForest(DirectForest):
         blocks = self.blended(inputs)
         evidence = evidence if weights is None else evidence * weights
         steps = inputs.rows.steps
-        anchor = fit_anchor(np.hstack(blocks), target, steps, evidence, self.max_horizon)
+        anchor = fit_anchor(blocks, target, steps, evidence, self.max_horizon, n_jobs)
         forest = replace(self, anchor=anchor)
-        matrix, anchored = forest._matrix_and_anchor(inputs, blocks)
+        columns, anchored = forest._columns_and_anchor(inputs, blocks)
         misses = target - anchored
         if staged:
-            stages, correction = fit_stages(template, matrix, misses, weights)
+            stages, correction = fit_stages(template, columns, misses, weights)
             learner = Learner(stages, None, len(misses))
         else:
-            learner = fit_learner(template, matrix, huber_clip(misses), weights)
-            correction = learner.predict(matrix)
+            learner = fit_learner(template, np.hstack(columns), huber_clip(misses), weights)
+            correction = learner.predict(columns)
         return replace(forest, learner=learner), TrainingFit(anchored, anchored + correction)
 
     def blended(self, inputs: Inputs) -> list[np.ndarray]:
@@ -74,27 +75,19 @@ class AnchoredForest(DirectForest):
             blocks += [inputs.candidates.patterns, yearly_waves(lookback, inputs)]
         return blocks
 
-    def _matrix_and_anchor(
+    def _columns_and_anchor(
         self, inputs: Inputs, blocks: list[np.ndarray]
-    ) -> tuple[np.ndarray, np.ndarray]:
+    ) -> tuple[list[np.ndarray], np.ndarray]:
         """Give the forest's features, with forecasts measured from the anchor, and the anchor."""
         steps = inputs.rows.steps
-        anchored = np.zeros(len(steps))
-        start = 0
-        for block in blocks:
-            coefficients = self.anchor[:, start : start + block.shape[1]]
-            anchored += np.einsum("ij,ij->i", block, coefficients[steps])
-            start += block.shape[1]
-        anchored = anchored.round(5)
+        anchored = blend(self.anchor, blocks, steps)
         deviations, driven, *shapes = blocks
-        descriptors = inputs.candidates.descriptors
-        columns = [deviations, steps, driven, anchored, descriptors, *shapes]
+        forecasts, changes = np.hsplit(deviations, [self.baseline.lookback.forecast_count()])
+        columns = [inputs.features, forecasts - anchored[:, None], changes, steps[:, None], driven]
+        columns += [anchored[:, None], inputs.candidates.descriptors, *shapes]
         if self.reads_patterns:
-            columns.append(inputs.room().clip(-_FARTHEST, _FARTHEST).round(5))
-        matrix = np.column_stack([inputs.features, *columns])
-        first = inputs.features.shape[1]
-        matrix[:, first : first + self.baseline.lookback.forecast_count()] -= anchored[:, None]
-        return matrix, anchored
+            columns.append(inputs.room().clip(-_FARTHEST, _FARTHEST).round(5)[:, None])
+        return columns, anchored
 
 
 def scaled_target(inputs: Inputs) -> np.ndarray:

@@ -73,7 +73,9 @@ class Baseline:
         curve, units = self._curve_and_units(timeline, numbers[rows.series], rows.ticks(timeline))
         return Projection(curve, curve, units * _mean_change(trace, rows), units)
 
-    def candidates(self, trace: Trace, rows: Rows, projection: Projection) -> Candidates:
+    def candidates(
+        self, trace: Trace, rows: Rows, projection: Projection, n_jobs: int | None
+    ) -> Candidates:
         nothing = np.empty((len(rows.steps), 0))
         shift = np.zeros(len(nothing))
         return Candidates(nothing, nothing, nothing, projection.response, projection.spread, shift)
@@ -212,9 +214,11 @@ class Smoothers(Baseline):
         _, projected = run_smoothers(self.variants, state, nothing, nothing > 0, spans, asked, None)
         return Projection(*projected)
 
-    def candidates(self, trace: Trace, rows: Rows, projection: Projection) -> Candidates:
+    def candidates(
+        self, trace: Trace, rows: Rows, projection: Projection, n_jobs: int | None
+    ) -> Candidates:
         forecast, trend, spread, _ = projection
-        return self.lookback.candidates(trace, rows, forecast, trend, spread)
+        return self.lookback.candidates(trace, rows, forecast, trend, spread, n_jobs)
 
     def add_residuals(self, projection: Projection, residuals: np.ndarray) -> np.ndarray:
         """Each error is carried on to the later steps, as the smoothers would carry it."""

@@ -7,9 +7,11 @@ import numpy as np
 from ..._contract import whole_number
 from ..._forest import parameters
 from ..._forest.base import draw_seeds
-from ..._forest.ensemble import join_forests, predict_trees
+from ..._forest.columns import Columns, shape_of
+from ..._forest.ensemble import join_forests
 from ..._forest.estimators import RFRegressor
 from ..._forest.extra import CodedTable, TreeSizes
+from ..._forest.predict import predict_trees
 from ..._forest.walk import Trees
 from ..._parallel import with_progress
 
@@ -30,7 +32,7 @@ class StagedForest:
     def n_estimators(self) -> int:
         return len(self.trees.roots)
 
-    def predict(self, X: np.ndarray) -> np.ndarray:
+    def predict(self, X: Columns) -> np.ndarray:
         return predict_trees(self.trees, X, self.n_jobs)[:, 0]
 
 
@@ -41,18 +43,18 @@ def huber_clip(misses: np.ndarray) -> np.ndarray:
 
 
 def fit_stages(
-    settings: RFRegressor, X: np.ndarray, misses: np.ndarray, weights: np.ndarray | None
+    settings: RFRegressor, X: Columns, misses: np.ndarray, weights: np.ndarray | None
 ) -> tuple[StagedForest, np.ndarray]:
     """Grow a forest like the unfitted ``settings`` at each stage. Also gives its forecasts of X."""
     table = CodedTable(X, weights, settings.n_jobs)
-    sizes = _sizes(settings, X)
+    sizes = _sizes(settings, *shape_of(X))
     stages = draw_seeds(settings.random_state, STAGES * settings.n_estimators).reshape(STAGES, -1)
     forests = []
-    gains = np.zeros(X.shape[1])
-    fitted = np.zeros(len(X))
+    gains = np.zeros(len(table.cuts))
+    fitted = np.zeros(len(misses))
     for seeds in with_progress(stages, "Stages" if settings.verbose else None, STAGES):
         trees, own_gains = table.grow(huber_clip(misses - fitted), seeds, sizes)
-        fitted += table.predict(trees)
+        fitted += predict_trees(trees, X, settings.n_jobs)[:, 0]
         trees.nodes["value"][trees.nodes["jump"] == 0] *= STAGES
         forests.append(trees)
         gains += own_gains
@@ -62,18 +64,18 @@ def fit_stages(
 def fit_one_stage(
     settings: RFRegressor, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None
 ) -> StagedForest:
-    sizes = _sizes(settings, X)
+    sizes = _sizes(settings, *shape_of(X))
     seeds = draw_seeds(settings.random_state, settings.n_estimators)
     return _forest(settings, sizes, *CodedTable(X, weights, settings.n_jobs).grow(y, seeds, sizes))
 
 
-def _sizes(settings: RFRegressor, X: np.ndarray) -> TreeSizes:
+def _sizes(settings: RFRegressor, n_rows: int, n_columns: int) -> TreeSizes:
     parameters.check_n_jobs(settings.n_jobs)
     depth = parameters.UNLIMITED if settings.max_depth is None else settings.max_depth
     return TreeSizes(
-        n_draws=int(settings.max_samples or len(X)),
-        min_leaf=parameters.rows_per_leaf(settings.min_samples_leaf, len(X)),
-        max_features=parameters.columns_per_split(settings.max_features, X.shape[1]),
+        n_draws=int(settings.max_samples or n_rows),
+        min_leaf=parameters.rows_per_leaf(settings.min_samples_leaf, n_rows),
+        max_features=parameters.columns_per_split(settings.max_features, n_columns),
         max_depth=min(whole_number("max_depth", depth), parameters.UNLIMITED),
     )
 

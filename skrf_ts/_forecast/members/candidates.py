@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._jit import kernel
+from ..._parallel import run_here
 from ..._scalars import larger, smaller
-from ..panel import Rows, Trace
+from ..panel import Rows, Trace, stretches
 from ..smoothers.run import CLEANED, FILLED, SCALE, STEPS_SETTLED, ZEROS
 from .patterns import OF_ORIGIN, Ahead, Past, add_patterns, find_origins_patterns, pattern_count
 from .windows import SUMS, UNCLEANED, VALUES, extend_sums, mean_between, mean_change, median_of
@@ -45,6 +46,7 @@ _USUAL_CYCLES = 28
 _RECENT_SHARE = 0.4  # Of the typical change. The usual cycles give the rest.
 _FARTHEST = 8.0  # No candidate counts as more scales than this from the smoothers. Years get twice.
 _YEAR_OF_WEEKS = 53  # The smoothers follow a year of so few steps themselves.
+_PIECE_ROWS = 8_000  # Some thousandths of a second.
 
 
 class Candidates(NamedTuple):
@@ -106,7 +108,13 @@ class Lookback(NamedTuple):
         return LEVELS + PHASES * len(self.periods)
 
     def candidates(
-        self, trace: Trace, rows: Rows, forecast: np.ndarray, trend: np.ndarray, spread: np.ndarray
+        self,
+        trace: Trace,
+        rows: Rows,
+        forecast: np.ndarray,
+        trend: np.ndarray,
+        spread: np.ndarray,
+        n_jobs: int | None = 1,
     ) -> Candidates:
         count = len(forecast)
         timeline = trace.panel.timeline
@@ -118,16 +126,23 @@ class Lookback(NamedTuple):
             width=np.zeros(count),
             shift=np.zeros(count),
         )
-        scratch = _Scratch(
-            sums=np.empty((SUMS, timeline.lengths.max() + 1)),
-            levels=np.empty(LEVELS),
-            anomalies=np.empty(_ANOMALIES * len(self.periods)),
-            patterns=np.empty(OF_ORIGIN),
-            values=np.empty(DEEPEST),
-        )
         fields = rows.series, rows.origins, rows.steps, forecast, trend, spread
-        asked = _Asked(*map(np.ascontiguousarray, fields))
-        _fill(self, self.reach(), trace.tracks, timeline.offsets, asked, scratch, out)
+        longest = timeline.lengths.max()
+
+        def fill(piece: slice) -> None:
+            scratch = _Scratch(
+                sums=np.empty((SUMS, longest + 1)),
+                levels=np.empty(LEVELS),
+                anomalies=np.empty(_ANOMALIES * len(self.periods)),
+                patterns=np.empty(OF_ORIGIN),
+                values=np.empty(DEEPEST),
+            )
+            asked = _Asked(*(np.ascontiguousarray(field[piece]) for field in fields))
+            own = Candidates(*(field[piece] for field in out))
+            _fill(self, self.reach(), trace.tracks, timeline.offsets, asked, scratch, own)
+
+        # A series' running sums serve all its rows, so a piece holds whole series.
+        run_here(fill, [(piece,) for piece in stretches(rows.series, _PIECE_ROWS)], n_jobs)
         return out
 
 

@@ -96,8 +96,10 @@ def _effect_changes(lookback: Lookback, inputs: Inputs) -> np.ndarray:
     trace = inputs.trace
     columns = np.zeros((len(inputs.rows.steps), 3))
     columns[:, 0] = effect_size(inputs)
-    past = np.nan_to_num(trace.panel.values[:1] - trace.tracks[FILLED])
-    if past.any():
+    y = trace.panel.values[:1]
+    adjusted = trace.tracks[FILLED]
+    if (y > adjusted).any() or (y < adjusted).any():
+        past = np.nan_to_num(y - adjusted, copy=False)
         terms = [Term(MEAN, 1, size) for size in (1, lookback.cycle)]
         means = np.nan_to_num(_at_origins(past, terms, inputs))
         columns[:, 1:] = -np.column_stack([_in_scales(inputs, mean) for mean in means.T])

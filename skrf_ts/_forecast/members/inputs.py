@@ -58,9 +58,10 @@ def gather_inputs(
     rows: Rows,
     line: Line,
     projection: Projection,
+    n_jobs: int | None = 1,
 ) -> Inputs:
     features = design.matrix(trace.panel, trace.tracks[RESIDUAL], rows)
-    candidates = baseline.candidates(trace, rows, projection)
+    candidates = baseline.candidates(trace, rows, projection, n_jobs)
     projection = projection._replace(forecast=projection.forecast + candidates.shift)
     return Inputs(trace, rows, line, projection, features, candidates)
 

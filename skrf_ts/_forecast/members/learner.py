@@ -1,5 +1,6 @@
 """Fit a forest, or the estimator in its place."""
 
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
 from inspect import signature
@@ -11,7 +12,10 @@ from sklearn.base import clone
 from sklearn.utils import get_tags
 
 from ..._contract import pipeline_steps
+from ..._forest.columns import Columns, stacked
 from ..._forest.estimators import RFRegressor
+from ..._forest.predict import predictor
+from .boosting import StagedForest
 
 
 @dataclass(frozen=True)
@@ -22,9 +26,19 @@ class Learner:
     means: np.ndarray | None
     n_rows: int
 
-    def predict(self, X: np.ndarray) -> np.ndarray:
+    def predict(self, X: Columns) -> np.ndarray:
+        if isinstance(self.estimator, StagedForest):
+            return self.estimator.predict(X)
+        X = stacked(X)
         X = X if self.means is None else np.where(np.isnan(X), self.means, X)
         return np.asarray(self.estimator.predict(X), float).reshape(len(X))
+
+    def predictor(self, shape: tuple[int, ...]) -> Callable[[np.ndarray], np.ndarray]:
+        """Make `predict` ready for several tables of this shape."""
+        if not isinstance(forest := self.estimator, StagedForest):
+            return self.predict
+        predict = predictor(forest.trees, shape, forest.n_jobs)
+        return lambda X: predict(X)[:, 0]
 
     def importances(self) -> np.ndarray:
         return self.estimator.feature_importances_

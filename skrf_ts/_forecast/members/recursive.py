@@ -55,10 +55,11 @@ class RecursiveForest:
             out = np.empty((count, 1))
             _recurse(trees, table, flat, starts, positions, features, rows, out, new_lanes())
         else:
+            predict = self.learner.predictor((count, width))
             for step in range(horizon):
                 rows = features[:, step].copy()
                 fill(flat, table, starts, positions + step, rows)
-                flat[0, positions + step] = self.learner.predict(rows)
+                flat[0, positions + step] = predict(rows)
         return flat.reshape(history.shape)
 
     def _walked_trees(self, n_origins: int) -> Trees | None:

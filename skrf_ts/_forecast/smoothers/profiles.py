@@ -28,16 +28,24 @@ def _profile_at(variants: Variants, profile: np.ndarray, season: int, age: float
     return before + (age - whole) * (after - before)
 
 
-@kernel("called")
-def season_ahead(
-    variants: Variants, profile: np.ndarray, season: int, age: int, step: int
-) -> float:
-    """Give the season `step` steps after the last one learnt, at `age`, relative to that one."""
+@kernel("inline")
+def latest_and_drift(
+    variants: Variants, profile: np.ndarray, season: int, age: int
+) -> tuple[float, float]:
+    """Give the profile's last value, which is at `age`, and its drift over the cycle before."""
     period = variants.periods[season]
     latest = profile[ring_place(variants, season, age)]
-    drift = (latest - _profile_at(variants, profile, season, age - period)) / period
+    return latest, (latest - _profile_at(variants, profile, season, age - period)) / period
+
+
+@kernel("inline")
+def season_ahead(
+    variants: Variants, profile: np.ndarray, season: int, age: int, drift: float, step: int
+) -> float:
+    """Give the profile `step` steps after `age`, without its drift."""
+    period = variants.periods[season]
     offset = step - period * np.ceil(step / period)
-    return _profile_at(variants, profile, season, age + offset) - drift * offset - latest
+    return _profile_at(variants, profile, season, age + offset) - drift * offset
 
 
 @kernel("pasted")
@@ -54,9 +62,11 @@ def advance_seasons(
         steps_in_use = age - start + 1
         if age > start:
             half = variants.half_widths[form, season]
-            change = season_ahead(variants, profiles[form], season, age - 1, 1 + half)
+            profile = profiles[form]
+            latest, drift = latest_and_drift(variants, profile, season, age - 1)
+            change = season_ahead(variants, profile, season, age - 1, drift, 1 + half) - latest
             if half:
-                change -= season_ahead(variants, profiles[form], season, age - 1, -half)
+                change -= season_ahead(variants, profile, season, age - 1, drift, -half) - latest
             seasons[form, season, SEASON] += change / (2 * half + 1)
         total += seasons[form, season, SEASON]
     return total, steps_in_use

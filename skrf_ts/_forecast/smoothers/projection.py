@@ -3,12 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy import uint64 as unsigned
 
 from ..._jit import kernel
 from ..._scalars import larger, smaller
 from .filter import RECENT_GAIN, from_both_scales, trusted_slope
 from .outliers import error_scale
-from .profiles import season_ahead
+from .profiles import latest_and_drift, season_ahead
 from .state import (
     AGE,
     COUNT,
@@ -42,14 +43,12 @@ class Sums(NamedTuple):
     levels: np.ndarray  # By trend form, as are the next two.
     slopes: np.ndarray
     deviations: np.ndarray
-    weights: np.ndarray  # By seasonal form, as is the next.
-    seasons: np.ndarray  # At the origin.
+    seasons: np.ndarray  # (2, steps): of the raw forms, and of those in logs.
 
 
-def new_sums(variants: Variants) -> Sums:
-    by_trend = np.empty((3, variants.trend_of.max() + 1))
-    by_season = np.empty((2, len(variants.gains)))
-    return Sums(*by_trend, *by_season)
+def new_sums(variants: Variants, n_steps: int) -> Sums:
+    levels, slopes, deviations = np.empty((3, variants.trend_of.max() + 1))
+    return Sums(levels, slopes, deviations, np.empty((2, n_steps)))
 
 
 @kernel("inline")
@@ -65,7 +64,7 @@ def project(
     """Write the projection of each step of series `one`, (PROJECTED, steps)."""
     series = state.series[one]
     slope_evidence = _sum_trends(variants, state.variants[one], series, sums)
-    log_weight = _sum_seasons(variants, state, one, sums)
+    log_weight = _sum_seasons(variants, state, one, steps, sums)
     kept, fading, sloping = _psi_weights(variants, state.variants[one], series)
     # A slope is followed for half as long as it was seen, and longer the clearer it is.
     spans = smaller(0.5 + slope_evidence / _CLEAR_SLOPE, (series[COUNT] - 1) / 4)
@@ -73,11 +72,10 @@ def project(
     scale = error_scale(series) * series[UNIT]
     for i in range(len(steps)):
         step = steps[i]
-        raw_season, log_season = _seasons_ahead(variants, state, one, sums, step)
         raw, logs = _trends_ahead(
             variants, sums, factors[0, smaller(step, farthest)], factors[1, step]
         )
-        forecast = from_both_scales(raw + raw_season, logs + log_season, log_weight)
+        forecast = from_both_scales(raw + sums.seasons[0, i], logs + sums.seasons[1, i], log_weight)
         level = from_both_scales(raw, logs, log_weight)
         # The last guard: no season swings further than the series ever has, growth allowed for.
         swing = (series[HIGHEST] - series[LOWEST]) * larger(1.0, level / series[SIZE])
@@ -128,20 +126,56 @@ def _borne_out(slope: float, recent: float, slack: float) -> float:
 
 
 @kernel("pasted")
-def _sum_seasons(variants: Variants, state: State, one: int, sums: Sums) -> float:
-    """Write the sums by seasonal form. Returns the weight of those in logs."""
+def _sum_seasons(
+    variants: Variants, state: State, one: int, steps: np.ndarray, sums: Sums
+) -> float:
+    """Write the sums of the seasons at each step. Returns the weight of the forms in logs."""
+    age = int(state.series[one, AGE]) - 1
+    weights = state.variants[one, FINAL_WEIGHT]
+    n_forms = len(variants.gains)
+    for i in range(len(steps)):
+        sums.seasons[0, i] = 0.0
+        sums.seasons[1, i] = 0.0
     log_weight = 0.0
-    for form in range(len(sums.weights)):
+    for form in range(n_forms):
         weight = 0.0
         for v in range(variants.bounds[form], variants.bounds[form + 1]):
-            weight += state.variants[one, FINAL_WEIGHT, v]
-        sums.weights[form] = weight
-        sums.seasons[form] = -_season_change(variants, state, one, form, weight, 0)
+            weight += weights[unsigned(v)]
+        logged = int(form >= n_forms // 2)
+        log_weight += logged * weight
+        out = sums.seasons[logged]
         for season in range(len(variants.periods)):
-            sums.seasons[form] += state.seasons[one, form, season, SEASON]
-        if form >= len(sums.weights) // 2:
-            log_weight += weight
+            now = state.seasons[one, form, season, SEASON]
+            is_used = variants.gains[form, season] >= 0 and age >= variants.periods[season]
+            if is_used and weight > _NEGLIGIBLE:
+                profile = state.profiles[one, form]
+                half = variants.half_widths[form, season]
+                now -= _add_profile(variants, profile, season, age, half, weight, steps, out)
+            for i in range(len(steps)):
+                out[i] += weight * now
     return log_weight
+
+
+@kernel("pasted")
+def _add_profile(
+    variants: Variants,
+    profile: np.ndarray,
+    season: int,
+    age: int,
+    half: int,
+    weight: float,
+    steps: np.ndarray,
+    out: np.ndarray,
+) -> float:
+    """Add the profile at each step, averaged over ``half`` on each side. Returns that of step 0."""
+    drift = latest_and_drift(variants, profile, season, age)[1]
+    share = weight / (2 * half + 1)
+    total = 0.0
+    for near in range(-half, half + 1):
+        total += season_ahead(variants, profile, season, age, drift, near)
+        for i in range(len(steps)):
+            out[i] += share * season_ahead(variants, profile, season, age, drift, steps[i] + near)
+    return total / (2 * half + 1)
 
 
 @kernel("pasted")
@@ -159,39 +193,6 @@ def _trends_ahead(
         else:
             logs += ahead
     return raw, logs
-
-
-@kernel("pasted")
-def _seasons_ahead(
-    variants: Variants, state: State, one: int, sums: Sums, step: int
-) -> tuple[float, float]:
-    """Give the weighted sums of the raw seasons, and of those in logs."""
-    raw = 0.0
-    logs = 0.0
-    for form in range(len(sums.weights)):
-        weight = sums.weights[form]
-        ahead = sums.seasons[form] + _season_change(variants, state, one, form, weight, step)
-        if form < len(sums.weights) // 2:
-            raw += weight * ahead
-        else:
-            logs += weight * ahead
-    return raw, logs
-
-
-@kernel("inline")
-def _season_change(
-    variants: Variants, state: State, one: int, form: int, weight: float, step: int
-) -> float:
-    age = int(state.series[one, AGE]) - 1
-    total = 0.0
-    for season in range(len(variants.periods) if weight > _NEGLIGIBLE else 0):
-        if variants.gains[form, season] < 0 or age < variants.periods[season]:
-            continue
-        half = variants.half_widths[form, season]
-        profile = state.profiles[one, form]
-        for near in range(step - half, step + half + 1):
-            total += season_ahead(variants, profile, season, age, near) / (2 * half + 1)
-    return total
 
 
 @kernel("pasted")

@@ -71,7 +71,8 @@ def run_smoothers(
     row_bounds = np.searchsorted(asked.spans, np.arange(len(spans.series) + 1))
 
     def run_batch(low: int, high: int) -> None:
-        scratch = _Scratch(np.empty((SCRATCH_ROWS, len(variants.trend_of))), new_sums(variants))
+        sums = new_sums(variants, row_bounds[high] - row_bounds[low])
+        scratch = _Scratch(np.empty((SCRATCH_ROWS, len(variants.trend_of))), sums)
         series, starts, stops = (field[low:high] for field in spans)
         rows = np.array([row_bounds[low:high], row_bounds[low + 1 : high + 1]])
         while True:

@@ -11,7 +11,7 @@ import pandas as pd
 from ...._features.past import LAG, MAX_REACH, Term
 from ...._forecast.choices import MAX_DIRECT_HORIZON, Plan
 from ...._forecast.design import Design
-from ...._forecast.distribution.leaves import LEVELS, spread_matrix
+from ...._forecast.distribution.leaves import LEVELS, spread_features
 from ...._forecast.distribution.links import Links
 from ...._forecast.distribution.spread import Spread
 from ...._forecast.effects.adjustment import Line
@@ -146,7 +146,7 @@ def pool(pool: Pool) -> None:
 def _tree_widths(model: Model, inputs: Inputs) -> None:
     """Count the columns that trees will be given, by making them for no rows."""
     if model.spread is not None and model.spread.trees is not None:
-        matrix = spread_matrix(inputs, model.spread.columns)
+        matrix = np.hstack(spread_features(inputs, model.spread.columns))
         check_trees(model.spread.trees, matrix.shape[1])
     if (direct := model.direct) is not None:
         require(direct.design is model.design, "the direct forest's design")

@@ -1,0 +1,23 @@
+"""A matrix may come as blocks of columns, since joining them takes as long as reading them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+type Columns = np.ndarray | Sequence[np.ndarray]  # A matrix, or its blocks from left to right.
+
+
+def blocks_of(X: Columns) -> Sequence[np.ndarray]:
+    return [X] if isinstance(X, np.ndarray) else X
+
+
+def shape_of(X: Columns) -> tuple[int, int]:
+    return len(blocks_of(X)[0]), sum(block.shape[1] for block in blocks_of(X))
+
+
+def rows_of(X: Columns, rows: np.ndarray | slice) -> list[np.ndarray]:
+    return [block[rows] for block in blocks_of(X)]
+
+
+def stacked(X: Columns) -> np.ndarray:
+    return X if isinstance(X, np.ndarray) else np.hstack(X)
