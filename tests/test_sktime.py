@@ -301,7 +301,7 @@ def test_an_update_without_a_refit_allocates_nothing_like_the_history():
     y = pd.Series(np.random.default_rng(0).normal(size=len(days)), days)
     X = pd.DataFrame({"promo": np.arange(len(days)) % 2}, days)
     model = RecursiveRFForecaster(lags=2, estimator=LinearRegression(), **PLAIN).fit(y[:-3], X)
-    model.update(y[-3:-2], X[-3:-2], update_params=False).predict(1, X[-2:-1])
+    model.update(y[-3:-2], X[-3:-2], update_params=False).predict_interval(1, X[-2:-1])
     tracemalloc.start()
     model.update(y[-2:-1], X[-2:-1], update_params=False).predict_interval(1, X[-1:])
     peak = tracemalloc.get_traced_memory()[1]

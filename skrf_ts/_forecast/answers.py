@@ -57,7 +57,6 @@ class PathSampler:
     def draw(self, chunk: Chunk, forecast: Forecast) -> np.ndarray:
         """Return (series, horizon, count)."""
         links = chunk.pool.model.links
-        assert links is not None
         if self.factors is None:
             n_factors = links.loadings.shape[1]
             refuse_too_many(n_factors * self.horizon, self.count)

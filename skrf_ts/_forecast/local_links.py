@@ -7,6 +7,8 @@ import numpy as np
 from .distribution.forecast import normal_scores
 from .distribution.leaves import MIDDLE
 from .distribution.links import fit_links
+from .lazy import Lazy
+from .model import Calibration
 from .panel import Panel, Rows, stretches
 from .pools import Pool
 from .sampling import plan_holdout
@@ -19,9 +21,11 @@ def linked(pools: list[Pool], whole: Panel) -> list[Pool]:
 
     The forests have seen those steps. That shrinks the errors, but only their correlation is used.
     """
+    if len(pools) < 2:
+        return pools
     holdout = plan_holdout(whole, pools[0].model.plan.max_horizon, _ROWS)
     rows = holdout.rows
-    if len(pools) < 2 or not len(rows.steps):
+    if not len(rows.steps):
         return pools
     scores = np.empty(len(rows.steps))
     for own in stretches(rows.series):
@@ -41,7 +45,6 @@ def linked(pools: list[Pool], whole: Panel) -> list[Pool]:
 
 def linked_like(pool: Pool, other: Pool) -> Pool:
     """Give a new series the loadings that the other's panel keeps for a series that has none."""
-    assert other.model.links is not None
     return _with_loadings(pool, other.model.links.loadings[[-1, -1]])
 
 
@@ -56,6 +59,6 @@ def _error_scores(pool: Pool, panel: Panel, origins: np.ndarray, horizon: int) -
 
 
 def _with_loadings(pool: Pool, loadings: np.ndarray) -> Pool:
-    assert pool.model.links is not None
     links = replace(pool.model.links, loadings=loadings)
-    return pool._replace(model=replace(pool.model, links=links))
+    calibration = Lazy.of(Calibration(pool.model.spread, links))
+    return pool._replace(model=replace(pool.model, calibration=calibration))

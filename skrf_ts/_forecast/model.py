@@ -1,6 +1,7 @@
 """The model on arrays: from a state at an origin to a forecast with its distribution."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from .distribution.leaves import LEVELS
 from .distribution.links import Links
 from .distribution.spread import Spread
 from .effects.adjustment import Adjustment
+from .lazy import Lazy
 from .members.baselines import Baseline, Projection
 from .members.direct import DirectForest
 from .members.inputs import Inputs, Member, gather_inputs
@@ -20,6 +22,13 @@ from .smoothers.run import STEPS_OUT
 from .state import COUNT, FRACTIONS, LOWEST, State
 
 _LASTING_OUTAGE = 2  # Steps, after the first zero.
+
+
+class Calibration(NamedTuple):
+    """How far off each forecast may be, and how the errors go together."""
+
+    spread: Spread
+    links: Links
 
 
 @dataclass(frozen=True)
@@ -33,8 +42,17 @@ class Model:
     recursive: RecursiveForest | None = None
     direct: DirectForest | None = None
     weights: np.ndarray | None = None  # (steps, 2): of the two forests. The baseline has the rest.
-    spread: Spread | None = None
-    links: Links | None = None
+    calibration: Lazy[Calibration] | None = None
+
+    @property
+    def spread(self) -> Spread:
+        assert self.calibration is not None
+        return self.calibration.get().spread
+
+    @property
+    def links(self) -> Links:
+        assert self.calibration is not None
+        return self.calibration.get().links
 
     def reach(self) -> int:
         return max(self.plan.design.reach, self.baseline.reach())
@@ -78,7 +96,6 @@ class Model:
 
     def forecast(self, inputs: Inputs, horizon: int, traits: np.ndarray, spread: bool) -> Forecast:
         """``traits`` has a row for each origin. Without ``spread`` there are only the points."""
-        assert self.spread is not None
         centre = self.combine(inputs, self.gains(inputs, horizon))
         mean = inputs.line.restore(centre)
         knots = np.empty((len(mean), 0))

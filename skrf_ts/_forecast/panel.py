@@ -174,3 +174,6 @@ class Rows(NamedTuple):
     def actual(self, panel: Panel) -> np.ndarray:
         inside = self.targets == self.origins + self.steps
         return np.where(inside, panel.values[0, self.targets], np.nan)
+
+
+NO_ROWS = Rows(*[np.empty(0, np.int64)] * len(Rows._fields))

@@ -12,11 +12,9 @@ from .choices import Plan
 from .members.baselines import PROVISIONAL_VALUES, Projection
 from .members.inputs import Inputs
 from .model import Model
-from .panel import Panel, Rows, Trace
+from .panel import NO_ROWS, Panel, Rows, Trace
 from .state import COUNT, State, take_in, trimmed
 from .training import fit_model, one_step_positions
-
-_NO_ROWS = Rows(*[np.empty(0, np.int64)] * len(Rows._fields))
 
 
 class Pool(NamedTuple):
@@ -29,7 +27,7 @@ class Pool(NamedTuple):
         """Take in a panel of the tails, their new rows, and the restarted series' whole history."""
         model = self.model.covering(panel) if len(restarted) else self.model
         state, _ = take_in(
-            model.adjustment, model.baseline, self.state, panel, restarted, _NO_ROWS, n_jobs
+            model.adjustment, model.baseline, self.state, panel, restarted, NO_ROWS, n_jobs
         )
         return Pool(model, trimmed(state, model.reach()))
 
@@ -65,7 +63,7 @@ class Pool(NamedTuple):
 
     def trace(self, panel: Panel) -> Trace:
         """Run the baseline through the whole history."""
-        return self._replayed(panel, _NO_ROWS)[0]
+        return self._replayed(panel, NO_ROWS)[0]
 
     def past_inputs(self, panel: Panel, rows: Rows, shown: Panel | None = None) -> Inputs:
         """Run the baseline through the whole history, and gather the rows' inputs on the way.
@@ -85,7 +83,7 @@ class Pool(NamedTuple):
 
 def fit_pool(plan: Plan, panel: Panel, n_jobs: Any) -> Pool:
     if not plan.automatic and plan.strategy == "recursive":
-        # Nothing bounds these rows, and validation would first fit a forest to most of them.
+        # Nothing bounds these rows.
         rows = one_step_positions(plan, Trace(panel, panel.values), panel.last_observed())
         refuse_too_many(len(rows), plan.design.width)
     return Pool(*fit_model(plan, panel, n_jobs))

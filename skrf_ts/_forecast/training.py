@@ -13,6 +13,7 @@ from .effects.adjustment import Adjustment
 from .effects.borrowing import fit_borrowed_season
 from .effects.effect import Effect, Sources
 from .effects.fitting import fit_effect
+from .lazy import Lazy
 from .members.anchored import AnchoredForest, TrainingFit, scaled_target
 from .members.baselines import RESIDUAL, Baseline, Projection, Smoothers, Trend
 from .members.boosting import fit_one_stage
@@ -22,14 +23,14 @@ from .members.drivers import Drivers
 from .members.inputs import Inputs
 from .members.learner import Learner, fit_learner
 from .members.recursive import RecursiveForest, StandardisedRecursion, standardise
-from .model import Model
-from .panel import Panel, Rows, Trace
+from .model import Calibration, Model
+from .panel import NO_ROWS, Panel, Rows, Trace
 from .sampling import Holdout, evidence_of, plan_holdout, sample_rows, thinned
 from .seasons import year_length
 from .smoothers.run import CLEANED, FILLED
 from .smoothers.variants import make_variants
 from .state import State, take_in, trimmed
-from .validation import Validation, fit_combination, fit_distribution
+from .validation import Validation, fit_combination, fit_distribution, sole_weights
 
 _FEW_COVARIATES = 12  # Among more, the forests get only those that showed an effect.
 _LEAST_ROWS = 20  # A forest is not fitted to fewer of the smoothers' errors.
@@ -53,19 +54,46 @@ _FEW_OUTLIERS = 3  # And one in 200 targets.
 
 def fit_model(plan: Plan, panel: Panel, n_jobs: Any) -> tuple[Model, State]:
     model = _without_forests(plan, panel).covering(panel)
-    growth = max(1.0, np.sqrt(panel.values.shape[1] / _GROWING_FROM))
-    usual = min(round(_DIRECT_ROWS * growth), _MOST_DIRECT_ROWS)
-    budget = plan.row_limit(usual) if plan.automatic or plan.strategy == "direct" else 0
-    least_age = _LEAST_AGE if plan.automatic else max(_deepest_lag(plan.design) - 1, 0)
-    sampled = sample_rows(panel, plan.max_horizon, budget, least_age, plan.seed)
-    judged = usual // 3 if plan.automatic else _GIVEN_VALIDATION_ROWS
-    holdout = plan_holdout(panel, plan.max_horizon, judged)
-    state, training, later = _run_baseline(model, panel, [sampled, holdout.rows], n_jobs)
-    training = training.where(_is_usable(model, training))
+    fit = _fit_automatic if plan.automatic else _fit_given
+    model, state = fit(model, panel, n_jobs)
+    return model, trimmed(state, model.reach())
+
+
+def _fit_automatic(model: Model, panel: Panel, n_jobs: Any) -> tuple[Model, State]:
+    holdout = plan_holdout(panel, model.plan.max_horizon, _usual_rows(panel) // 3)
+    state, training, later = _run_baseline(model, panel, holdout.rows, n_jobs)
     validation = _validate(model, training, holdout, later)
     model = replace(model, weights=fit_combination(model, validation, training))
     model, fit = _with_forests(model, training, panel.last_observed(), tree_share=1.0)
-    return fit_distribution(model, validation, training, fit), trimmed(state, model.reach())
+    calibration = fit_distribution(model, validation, training, fit)
+    return replace(model, calibration=Lazy.of(calibration)), state
+
+
+def _fit_given(model: Model, panel: Panel, n_jobs: Any) -> tuple[Model, State]:
+    """With a given baseline only the intervals need validation, so it waits for them."""
+    model = replace(model, weights=sole_weights(model.plan))
+    state, training, _ = _run_baseline(model, panel, NO_ROWS, n_jobs)
+    fitted, _ = _with_forests(model, training, panel.last_observed(), tree_share=1.0)
+    return replace(fitted, calibration=Lazy(lambda: _calibrate(model, panel, n_jobs))), state
+
+
+def _calibrate(model: Model, panel: Panel, n_jobs: Any) -> Calibration:
+    holdout = plan_holdout(panel, model.plan.max_horizon, _GIVEN_VALIDATION_ROWS)
+    _, training, later = _run_baseline(model, panel, holdout.rows, n_jobs)
+    return fit_distribution(model, _validate(model, training, holdout, later), training, None)
+
+
+def _usual_rows(panel: Panel) -> int:
+    growth = max(1.0, np.sqrt(panel.values.shape[1] / _GROWING_FROM))
+    return min(round(_DIRECT_ROWS * growth), _MOST_DIRECT_ROWS)
+
+
+def _direct_rows(plan: Plan, panel: Panel) -> Rows:
+    if not plan.automatic and plan.strategy != "direct":
+        return NO_ROWS
+    least_age = _LEAST_AGE if plan.automatic else max(_deepest_lag(plan.design) - 1, 0)
+    budget = plan.row_limit(_usual_rows(panel))
+    return sample_rows(panel, plan.max_horizon, budget, least_age, plan.seed)
 
 
 def _is_usable(model: Model, inputs: Inputs) -> np.ndarray:
@@ -110,9 +138,10 @@ def _screened(design: Design, effect: Effect | None) -> Design:
 
 
 def _run_baseline(
-    model: Model, panel: Panel, groups: list[Rows], n_jobs: Any
+    model: Model, panel: Panel, later_rows: Rows, n_jobs: Any
 ) -> tuple[State, Inputs, Inputs]:
-    """Take the history in, once, and gather the inputs of both groups of rows on the way."""
+    """Take the history in, once, and gather the inputs of the training and later rows."""
+    groups = [_direct_rows(model.plan, panel), later_rows]
     numbers = np.arange(len(panel.timeline.first))
     rows = Rows(*map(np.concatenate, zip(*groups, strict=True)))
     order = np.argsort(rows.origins, kind="stable")
@@ -120,11 +149,11 @@ def _run_baseline(
         model.adjustment, model.baseline, None, panel, numbers, rows.where(order), n_jobs
     )
     places = np.split(np.argsort(order), [len(groups[0].steps)])
-    first, second = (
+    training, later = (
         model.inputs(state.tail, own, Projection(*(field[at] for field in projection)), numbers)
         for own, at in zip(groups, places, strict=True)
     )
-    return state, first, second
+    return state, training.where(_is_usable(model, training)), later
 
 
 def _validate(model: Model, training: Inputs, holdout: Holdout, later: Inputs) -> Validation:

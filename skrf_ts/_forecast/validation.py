@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .bands import band_count, band_of
+from .choices import Plan
 from .combination import expected_weight, fit_weights
 from .design import Design
 from .distribution.forecast import normal_scores
@@ -14,7 +15,7 @@ from .distribution.links import fit_links
 from .distribution.spread import Spread, calibrated, sparseness
 from .members.anchored import TrainingFit, scaled_target
 from .members.inputs import Inputs
-from .model import Model
+from .model import Calibration, Model
 from .sampling import evidence_of
 
 _DATES = ("day", "dayofyear")
@@ -31,11 +32,16 @@ class Validation(NamedTuple):
     horizon: int
 
 
+def sole_weights(plan: Plan) -> np.ndarray:
+    """Give the forest that the strategy names the whole say."""
+    return np.array([[plan.strategy == "recursive", plan.strategy == "direct"]], float)
+
+
 def fit_combination(model: Model, validation: Validation, training: Inputs) -> np.ndarray:
     """Give the forests' weights by step. ``training`` holds the direct forest's rows."""
     plan = model.plan
     if plan.strategy != "auto":
-        return np.array([[plan.strategy == "recursive", plan.strategy == "direct"]], float)
+        return sole_weights(plan)
     misses = scaled_target(validation.inputs)
     known = ~np.isnan(misses)
     rows = validation.inputs.rows.where(known)
@@ -49,8 +55,8 @@ def fit_combination(model: Model, validation: Validation, training: Inputs) -> n
 
 def fit_distribution(
     model: Model, validation: Validation, training: Inputs, fit: TrainingFit | None
-) -> Model:
-    """Add the spread and the links to a model that has its forests."""
+) -> Calibration:
+    """The model must have its weights."""
     spread = _uncalibrated(model, training, fit)
     inputs = validation.inputs
     panel = inputs.trace.panel
@@ -70,7 +76,7 @@ def fit_distribution(
     scores = normal_scores(errors, quantiles).reshape(-1, validation.horizon)
     ticks = origins.ticks(panel.timeline)
     links = fit_links(scores, origins.series, ticks, len(panel.timeline.first))
-    return replace(model, spread=spread, links=links)
+    return Calibration(spread, links)
 
 
 def _uncalibrated(model: Model, training: Inputs, fit: TrainingFit | None) -> Spread:

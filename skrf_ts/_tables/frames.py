@@ -22,7 +22,7 @@ _NUMBERS = ("floating", "integer", "mixed-integer-float", "decimal", "empty")
 
 def is_frame(X: Any) -> bool:
     """Tell whether X is a data frame of any library."""
-    if isinstance(X, np.ndarray | pd.Series):  # narwhals is slow to say no.
+    if isinstance(X, np.ndarray | pd.Series | int | None):  # narwhals is slow to say no.
         return False
     return isinstance(X, pd.DataFrame) or nw.dependencies.is_into_dataframe(X)
 

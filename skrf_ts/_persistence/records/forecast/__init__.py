@@ -1,5 +1,7 @@
 """The saved forecaster: all that a forecast depends on. docs/saving.md describes each part."""
 
+from dataclasses import replace
+
 from ...._forecast.choices import Plan
 from ...._forecast.design import Design
 from ...._forecast.distribution.links import Links
@@ -11,6 +13,7 @@ from ...._forecast.estimator import RecursiveRFForecaster
 from ...._forecast.fitted import Fitted, Pool
 from ...._forecast.history import History
 from ...._forecast.holidays import Holidays
+from ...._forecast.lazy import Lazy
 from ...._forecast.members.anchored import AnchoredForest
 from ...._forecast.members.baselines import Baseline, Smoothers, Trend
 from ...._forecast.members.boosting import StagedForest
@@ -19,7 +22,7 @@ from ...._forecast.members.direct import DirectForest
 from ...._forecast.members.drivers import Drivers
 from ...._forecast.members.learner import Learner
 from ...._forecast.members.recursive import RecursiveForest, StandardisedRecursion
-from ...._forecast.model import Model
+from ...._forecast.model import Calibration, Model
 from ...._forecast.panel import Panel, Trace
 from ...._forecast.roles import Covariate, Schema
 from ...._forecast.smoothers.state import State as SmootherState
@@ -37,6 +40,19 @@ class _HistoryRecord(Record):
 
     def build(self, fields: Fields) -> History:
         return History.of(**fields)
+
+
+class _ModelRecord(Record):
+    """A file holds the calibration's parts, worked out if they were not yet."""
+
+    def take_apart(self, value: Model) -> Fields:
+        self.verify(value)
+        return {name: getattr(value, name) for name in self.fields}
+
+    def build(self, fields: Fields) -> Model:
+        calibration = Calibration(fields["spread"], fields["links"])
+        rest = {name: part for name, part in fields.items() if name not in Calibration._fields}
+        return replace(super().build(rest), calibration=Lazy.of(calibration))
 
 
 FORECASTER = Record(
@@ -79,7 +95,7 @@ _STATE = [
     Record("forecast.SmootherState", SmootherState, same("variants seasons profiles series")),
 ]
 _MODEL = [
-    Record(
+    _ModelRecord(
         "forecast.Model",
         Model,
         same("plan design adjustment baseline recursive direct weights spread links"),

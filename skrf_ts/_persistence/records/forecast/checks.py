@@ -29,8 +29,8 @@ from ...._forecast.members.direct import DirectForest
 from ...._forecast.members.inputs import Inputs, gather_inputs
 from ...._forecast.members.learner import Learner
 from ...._forecast.members.recursive import StandardisedRecursion
-from ...._forecast.model import Model
-from ...._forecast.panel import Panel, Rows, Trace
+from ...._forecast.model import Calibration, Model
+from ...._forecast.panel import NO_ROWS, Panel, Trace
 from ...._forecast.seasons import MAX_SEASONS
 from ...._forecast.smoothers import state as smoothed
 from ...._forecast.smoothers.run import CLEANED, STEPS_SETTLED, TRACKS
@@ -38,7 +38,7 @@ from ...._forecast.smoothers.variants import Variants, make_variants
 from ...._forecast.state import COUNT, State
 from ...._forest.estimators import RFRegressor
 from ...._time.timeline import MAX_GRID
-from ...checks import is_array, is_between, require, within
+from ...checks import check_annotations, is_array, is_between, require, within
 from ..forest import check_trees
 
 _VARIANT_FIELDS = len(make_variants(()).table)
@@ -145,7 +145,7 @@ def pool(pool: Pool) -> None:
 
 def _tree_widths(model: Model, inputs: Inputs) -> None:
     """Count the columns that trees will be given, by making them for no rows."""
-    if model.spread is not None and model.spread.trees is not None:
+    if model.spread.trees is not None:
         matrix = np.hstack(spread_features(inputs, model.spread.columns))
         check_trees(model.spread.trees, matrix.shape[1])
     if (direct := model.direct) is not None:
@@ -181,10 +181,9 @@ def _smoothers_state(variants: Variants, state: State, count: int) -> None:
 
 
 def _no_inputs(model: Model, tail: Trace) -> Inputs:
-    rows = Rows.one_step(tail.panel.timeline, np.empty(0, np.int64))
     projection = Projection(*np.empty((len(Projection._fields), 0)))
     line = Line(*np.empty((len(Line._fields), 0)))
-    return gather_inputs(model.design, model.baseline, tail, rows, line, projection)
+    return gather_inputs(model.design, model.baseline, tail, NO_ROWS, line, projection)
 
 
 def model(model: Model) -> None:
@@ -192,8 +191,8 @@ def model(model: Model) -> None:
     require(isinstance(model.baseline, Smoothers) == model.plan.automatic, "the baseline")
     weights = model.weights
     require(weights is not None and is_array(weights, float, None, 2) and len(weights), "weights")
-    require(model.spread is not None and model.links is not None, "the distribution")
-    assert model.spread is not None
+    require(model.calibration is not None, "the distribution")
+    check_annotations(Calibration(model.spread, model.links))
     require(is_between(model.spread.columns, 0, design.width - 1), "the spread's columns")
     # Their terms were each checked against these, so they must count the same rows.
     rows = {len(design.past_only), len(model.plan.design.past_only)}

@@ -14,7 +14,7 @@ from ...._forecast.fitted import Fitted, Pool
 from ...._forecast.history import History
 from ...._forecast.local_links import linked
 from ...._forecast.members.recursive import RecursiveForest
-from ...._forecast.panel import Panel, Rows
+from ...._forecast.panel import NO_ROWS, Panel
 from ...._forecast.roles import Schema, described
 from ...._forecast.state import take_in, trimmed
 from ...._forecast.training import fit_model
@@ -71,6 +71,5 @@ def _pool(plan: Plan, old: SimpleNamespace, panel: Panel, n_jobs: int | None) ->
     model = replace(model, plan=plan, baseline=old.baseline, recursive=recursive)
     checks.model(model)
     everyone = np.arange(len(panel.timeline.first))
-    no_rows = Rows.one_step(panel.timeline, everyone[:0])
-    state, _ = take_in(model.adjustment, model.baseline, None, panel, everyone, no_rows)
+    state, _ = take_in(model.adjustment, model.baseline, None, panel, everyone, NO_ROWS)
     return Pool(model, trimmed(state, model.reach()))
