@@ -1,6 +1,6 @@
 """The defaults on real tasks: accuracy beside Chronos-2, each part's gain, and speed.
 
-python benchmarks/real_tasks.py FOLDER [accuracy] [ablation] [totals] [speed]
+python benchmarks/real_tasks.py FOLDER [accuracy] [ablation] [earlier] [totals] [speed]
 
 FOLDER holds the tasks (data/field), their scorer (field.py) and the LightGBM peer
 (field_lightgbm.py). Time with OMP_NUM_THREADS=1.
@@ -19,6 +19,7 @@ from speed_timing import duration, in_turns
 
 from skrf_ts import RecursiveRFForecaster
 
+ERRORS = ["MASE", "SQL", "RMSE"]
 PARTS = {
     "Smoothers and effects alone": SMOOTHERS_ALONE,
     "With a recursive forest on their errors": {"strategy": "recursive"},
@@ -42,11 +43,25 @@ def accuracy(field):
 
 
 def ablation(field):
-    show("Model", "MASE", "SQL", "RMSE", "Worst task's MASE", header=True)
+    show("Model", *ERRORS, "Worst task's MASE", header=True)
     for name, parameters in PARTS.items():
         table = compared(field, **parameters)
-        ratios = [*table.loc["all", ["MASE", "SQL", "RMSE"]], table["MASE"].max()]
+        ratios = [*table.loc["all", ERRORS], table["MASE"].max()]
         show(name, *(f"{ratio:.3f}" for ratio in ratios))
+
+
+def earlier(field):
+    """Judge the weighting on the cutoffs before those of each task, where no peer is on record."""
+    ratios = []
+    for _, task, table in field.load():
+        times = np.sort(table["time"].unique())
+        table = table[table["time"] < times[-task["windows"] * task["step"]]]
+        combined = field.score(task, table)
+        direct = field.score(task, table, partial(field.defaults, strategy="direct"))
+        ratios.append([combined[error] / direct[error] for error in ERRORS])
+    show("Earlier cutoffs", *ERRORS, header=True)
+    means = np.exp(np.log(ratios).mean(axis=0))
+    show("The defaults over the direct forest alone", *(f"{mean:.3f}" for mean in means))
 
 
 def totals(field):
@@ -99,7 +114,7 @@ def speed(field):
     show("Geometric mean", "", "", f"{np.exp(np.log(ratios).mean()):.2f}")
 
 
-TABLES = {"accuracy": accuracy, "ablation": ablation, "totals": totals, "speed": speed}
+TABLES = {table.__name__: table for table in (accuracy, ablation, earlier, totals, speed)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -6,6 +6,7 @@ instructions, which compile for any processor. Operators take a vector on the le
 type.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -16,6 +17,7 @@ from numba import types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 LANES = 32
+_CACHE_LINE = 64  # Bytes.
 _BYTE = ir.IntType(8)
 _I32 = ir.IntType(32)
 _I64 = ir.IntType(64)
@@ -93,6 +95,14 @@ for _function, _name in {
     operator.le: "<=",
 }.items():
     _define_operator(_function, _name)
+
+
+def aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """Allocate, outside kernels, an empty array whose vectors straddle no cache line."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    spacious = np.empty(size + _CACHE_LINE, np.uint8)
+    start = -spacious.ctypes.data % _CACHE_LINE
+    return spacious[start : start + size].view(dtype).reshape(shape)
 
 
 def load(array: np.ndarray) -> np.ndarray:

@@ -50,7 +50,7 @@ def map_here[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None
 ) -> Iterator[Result]:
     """Yield the results in order, taking few items ahead. A thread starts none of its own."""
-    n_threads = 1 if _IS_WORKER.get() else effective_n_jobs(n_jobs)
+    n_threads = 1 if n_jobs == 1 or _IS_WORKER.get() else effective_n_jobs(n_jobs)
     if n_threads > 1:
         n_threads = min(n_threads, cpu_count())
     if n_threads == 1:

@@ -14,7 +14,7 @@ from numpy import int8, int32
 from numpy import uint64 as unsigned
 
 from .._jit import floats, kernel
-from .._lanes import LANES, bits, filled, flags, load, pick, store, store_bits
+from .._lanes import LANES, aligned, bits, filled, flags, load, pick, store, store_bits
 from .._scalars import lowest_bit, smaller
 from .walk import Trees
 
@@ -58,19 +58,23 @@ def plan_sweep(trees: Trees, n_columns: int) -> Sweep | None:
         n_splits=np.empty(count, np.int64),
         leaves=np.empty((count, MOST_LEAVES), np.int64),
     )
-    return sweep if _lay_out(trees.nodes, trees.roots, sweep) else None
+    queue = np.empty(2 * MOST_LEAVES, np.uint8)
+    return sweep if _lay_out(trees.nodes, trees.roots, queue, sweep) else None
 
 
 @kernel()
-def _lay_out(nodes: np.ndarray, roots: np.ndarray, sweep: Sweep) -> bool:
+def _lay_out(nodes: np.ndarray, roots: np.ndarray, queue: np.ndarray, sweep: Sweep) -> bool:
     for tree in range(len(roots)):
         leaves = sweep.leaves[tree]
         leaves[0] = roots[tree]
-        count = label = 0
-        while label <= count:
+        # Level by level, so that a split need not wait for the one before it.
+        queue[0] = 0
+        count = head = 0
+        while head <= 2 * count:
+            label = queue[head]
+            head += 1
             node = nodes[unsigned(leaves[label])]
             if node["jump"] == 0:
-                label += 1
                 continue
             column = node["test"] >> 1
             places = bits(load(sweep.cuts[column]) == node["value"])
@@ -87,6 +91,8 @@ def _lay_out(nodes: np.ndarray, roots: np.ndarray, sweep: Sweep) -> bool:
             count += 1
             leaves[label] += node["jump"]
             leaves[count] = leaves[label] + 1
+            queue[2 * count - 1] = label
+            queue[2 * count] = count
         sweep.n_splits[tree] = count
     return True
 
@@ -99,12 +105,13 @@ def find_labels(sweep: Sweep, blocks: Sequence[np.ndarray]) -> np.ndarray:
     n_words = -(-len(blocks[0]) // LANES)
     n_pages = -(-n_words // LANES)
     sets = _Sets(
-        above=np.empty((n_pages, sweep.cuts.size, LANES), int32),
-        missing=np.zeros((n_pages, 2 * len(sweep.cuts), LANES), int32),
-        labelled=np.empty((MOST_LEAVES, LANES), int32),
-        with_bit=np.empty((_LABEL_BITS, LANES), int32),
+        above=aligned((n_pages, sweep.cuts.size, LANES), int32),
+        missing=aligned((n_pages, 2 * len(sweep.cuts), LANES), int32),
+        labelled=aligned((MOST_LEAVES, LANES), int32),
+        with_bit=aligned((_LABEL_BITS, LANES), int32),
     )
-    strip = np.zeros(_STRIP_ROWS)
+    sets.missing[:] = 0
+    strip = aligned((_STRIP_ROWS,), float)
     first = 0
     for block in blocks:
         _compare(floats(block), first, sweep.cuts, sweep.n_cuts, strip, sets.above, sets.missing)

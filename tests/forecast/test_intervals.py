@@ -1,10 +1,15 @@
 """Intervals cover, widen as the process does, and follow each series' scale."""
 
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pandas as pd
 import pytest
+from pandas.testing import assert_frame_equal
 
-from skrf_ts import RecursiveRFForecaster
+from skrf_ts import RecursiveRFForecaster, load, save
+from tests.forecast import models
 
 PROCESSES = {
     "noise": lambda noise: noise,
@@ -72,3 +77,34 @@ def test_a_series_of_two_points_borrows_its_width_from_the_others():
     )
     bounds = RecursiveRFForecaster().fit(y).predict_interval(fh=1).loc[9]
     assert 10 < np.diff(bounds.to_numpy()).item() < 500
+
+
+def test_a_given_baseline_is_validated_once_and_only_for_intervals():
+    y = models.daily(models.noise(100))
+    model = models.plain(estimator=models.Recorder()).fit(y)
+    fitted = models.Recorder.shown
+    model.predict(fh=3)
+    assert models.Recorder.shown is fitted
+    model.predict_interval(fh=3)
+    validated = models.Recorder.shown
+    assert len(validated["y"]) < len(fitted["y"])
+    model.sample_paths(fh=3)
+    assert models.Recorder.shown is validated
+
+
+def test_intervals_are_calibrated_on_the_fitted_rows_whenever_they_are_first_asked_for():
+    y = models.daily(models.noise(130) * np.repeat([1, 9], [100, 30]))
+    early, late = (models.plain().fit(y[:100]) for _ in range(2))
+    early.predict_interval(fh=3)
+    assert_frame_equal(*(model.update(y[100:]).predict_interval(fh=3) for model in (early, late)))
+
+
+def test_copies_and_threads_share_a_calibration_that_has_no_seed(tmp_path):
+    y = models.daily(models.noise(100))
+    pickled, saved, shared = (models.plain(random_state=None).fit(y) for _ in range(3))
+    copy = pickle.loads(pickle.dumps(pickled))
+    assert_frame_equal(copy.predict_interval(3), pickled.predict_interval(3))
+    save(saved, tmp_path / "model")
+    assert_frame_equal(load(tmp_path / "model").predict_interval(3), saved.predict_interval(3))
+    with ThreadPoolExecutor(2) as pool:
+        assert_frame_equal(*pool.map(shared.predict_interval, [3, 3]))

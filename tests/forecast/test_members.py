@@ -4,13 +4,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.special import ndtri
 from sklearn.linear_model import QuantileRegressor
 
 from skrf_ts import RecursiveRFForecaster, RFRegressor
 from skrf_ts._forecast.combination import expected_weight, fit_weights
+from skrf_ts._forecast.distribution.forecast import Forecast
 from skrf_ts._forecast.distribution.leaves import LEVELS, tabulate
 from skrf_ts._forecast.effects.regression import relevance_ridge, select_columns
-from skrf_ts._forecast.members.anchor import fit_anchor
+from skrf_ts._forecast.members.anchor import blend, fit_anchor
 from skrf_ts._forecast.members.boosting import fit_stages
 from skrf_ts._forecast.members.candidates import Lookback
 from skrf_ts._forecast.panel import Panel, Rows, Trace
@@ -144,6 +146,41 @@ def test_the_anchor_is_a_median_regression_given_ample_evidence():
     assert_allclose(fit_anchor(X, y, steps, np.full(2000, 1e-5), 1)[1], 0, atol=0.01)
 
 
+@pytest.mark.kernels
+def test_the_blend_gives_each_row_the_coefficients_of_its_step():
+    X = noise(60).reshape(10, 6)
+    anchor = noise(24, 1).reshape(4, 6)
+    steps = np.arange(10) % 3 + 1
+    expected = (X * anchor[steps]).sum(axis=1)
+    assert_allclose(blend(anchor, np.hsplit(X, [2, 2, 3]), steps), expected, atol=1e-5)
+
+
+@pytest.mark.kernels
+def test_quantiles_join_the_knots_on_the_normal_scale_and_bend_out_beyond_them():
+    knots = np.sort(10 * noise(42).reshape(3, 2, 7))
+    floors = np.array([-np.inf, 0, 0])
+    forecast = Forecast(knots[..., 3], knots, floors, np.array([False, False, True]))
+    levels = [*LEVELS, 0.05, 0.45, 0.8]
+    lines = [[np.interp(ndtri(levels), ndtri(LEVELS), step) for step in own] for own in knots]
+    expected = np.maximum(lines, floors[:, None, None])
+    expected[2] = expected[2].round()
+    assert_allclose(forecast.quantiles(levels), expected, atol=1e-12)
+    slopes = (knots[0, :, -1] - knots[0, :, -2]) / (ndtri(0.975) - ndtri(0.9))
+    far = forecast.at_scores(np.full((3, 2, 1), ndtri(0.975) + 1))[0, :, 0]
+    assert_allclose(far, knots[0, :, -1] + 1.35 * slopes)
+
+
+@pytest.mark.kernels
+def test_a_window_holds_the_steps_that_the_panel_has_and_blanks_for_the_rest():
+    seen = np.arange(9) != 1
+    timeline = Timeline(Clock(), None, None, np.array([10, 0, 5]), np.array([0, 4, 6, 9]), seen)
+    panel = Panel(timeline, np.arange(18.0).reshape(2, 9))
+    window = panel.window(np.array([2, 0, 1]), np.array([6, 9, 7]), np.array([8, 11, 7]))
+    first = np.array([7, 8, np.nan, np.nan, 0, 1, np.nan])
+    assert_allclose(window.values, [first, first + 9])
+    assert window.timeline.seen.tolist() == [True, True, False, False, True, False, False]
+
+
 def test_stages_fit_what_one_forest_leaves():
     X = noise(6000).reshape(2000, 3)
     y = X.sum(axis=1) / 2
@@ -154,6 +191,7 @@ def test_stages_fit_what_one_forest_leaves():
     assert staged < 0.7 * np.abs(settings.fit(X, y).predict(X) - y).mean()
 
 
+@pytest.mark.kernels
 def test_a_rows_quantiles_are_the_mean_of_its_leaves():
     X = noise(600).reshape(300, 2)
     y = noise(300, 1) * np.exp(X[:, 0])

@@ -80,6 +80,20 @@ def test_chunks_and_blocks_leave_no_seam(chain, by, monkeypatch):
     assert_allclose(width(model.predict_interval(**asked)), widths, rtol=0.15)
 
 
+def test_threads_change_no_answer(monkeypatch):
+    y = panel_of(50 + noise(30 * 200).reshape(30, 200).cumsum(axis=1))
+    monkeypatch.setattr("skrf_ts._forecast.fitted._CHUNK_CELLS", 3_000)
+    monkeypatch.setattr("skrf_ts._forecast.members.candidates._PIECE_ROWS", 500)
+    one, two = (small(n_jobs=n_jobs).fit(y) for n_jobs in (1, 2))
+    for call, options in [
+        ("predict", {}),
+        ("explain", {}),
+        ("sample_paths", {"n_paths": 5}),
+        ("predict_interval", {"by": []}),
+    ]:
+        assert_array_equal(*(getattr(model, call)(fh=6, **options) for model in (one, two)))
+
+
 @pytest.mark.parametrize("pooling", ["global", "local"])
 def test_a_shared_walk_widens_the_total_and_own_noise_does_not(pooling):
     own = noise(50 * 200, 1).reshape(50, 200)
