@@ -97,3 +97,14 @@ def test_a_duration_counts_from_each_series_own_end():
 def test_bad_parameters(options, error):
     with pytest.raises(error, match=next(iter(options))):
         small(**options).fit(daily(noise(30)))
+
+
+@pytest.mark.parametrize("strategy", ["auto", "direct"])
+def test_a_series_of_only_zeros_stays_at_zero_past_the_direct_forests_horizon(strategy):
+    walks = {f"s{seed}": daily(50 + noise(300, seed).cumsum()) for seed in range(4)}
+    y = stacked(unsold=daily(np.zeros(300)), **walks)
+    model = small(strategy=strategy, max_horizon=3).fit(y)
+    assert model.summary()["weights at max_horizon"]["direct"] > 0
+    assert (model.predict(fh=8).loc["unsold"] == 0).all()
+    assert (model.predict_interval(fh=8).loc["unsold"] == 0).all(axis=None)
+    assert model.predict(fh=8, by=[]).notna().all()

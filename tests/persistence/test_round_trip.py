@@ -40,6 +40,14 @@ def test_round_trip(models, reopen, name):
     assert repr(reopen(clone(model))) == repr(model)
 
 
+@pytest.mark.parametrize("freq", ["h", "D", "W", "MS", "BME", "QS", "YS"])
+def test_a_direct_forest_is_saved_at_each_frequency(reopen, freq):
+    times = pd.date_range("1900-01-01", periods=120, freq=freq)
+    y = pd.Series(50 + np.random.default_rng(0).normal(size=120).cumsum(), times)
+    model = RecursiveRFForecaster(n_estimators=2, strategy="direct").fit(y)
+    assert_frame_equal(reopen(model).predict_interval(3), model.predict_interval(3))
+
+
 def every_answer(model, future):
     return [
         model.predict(future, 3),

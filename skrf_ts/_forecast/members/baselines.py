@@ -231,6 +231,9 @@ class Smoothers(Baseline):
     def assume(
         self, tracks: np.ndarray, rows: Rows, values: np.ndarray, scaled: np.ndarray
     ) -> None:
+        has_begun = ~np.isnan(tracks[CLEANED, rows.origins])  # A series of only zeros has not.
+        rows = rows.where(has_begun)
+        values = values[has_begun]
         tracks[:, rows.targets] = tracks[:, rows.origins]
         tracks[STEPS_SETTLED, rows.targets] += rows.steps
         tracks[ERROR, rows.targets] = np.nan

@@ -128,8 +128,8 @@ def _trading_days(inputs: Inputs) -> np.ndarray:
     """
     timeline = inputs.trace.panel.timeline
     ticks = inputs.rows.ticks(timeline)
-    first = timeline.clock.times(ticks.min(keepdims=True))[0]
-    targets = 12 * (first.year - 1970) + first.month - 1 + ticks - ticks.min()
+    first = timeline.clock.times(timeline.first[:1])[0]
+    targets = 12 * (first.year - 1970) + first.month - 1 + ticks - timeline.first[0]
     months = np.column_stack([targets, targets - 12, targets - inputs.rows.steps])
     starts = months.astype("M8[M]").astype("M8[D]")
     ends = (months + 1).astype("M8[M]").astype("M8[D]")
