@@ -21,6 +21,7 @@ from .sampling import evidence_of
 _DATES = ("day", "dayofyear")
 _LEAST_LEAF_ROWS = 100
 _LEAVES_HALF_TRUSTED = 150  # Independent errors.
+_LARGEST_RELATIVE = 2.0  # No positive series has a mean absolute error of over twice its mean.
 _GIVEN_GROWTH = 0.25  # A power of the step, midway between noise and a random walk.
 
 
@@ -89,7 +90,8 @@ def _uncalibrated(model: Model, training: Inputs, fit: TrainingFit | None) -> Sp
     forecast = training.projection.forecast
     first = (training.rows.steps == 1) & (forecast > 0)
     relative = np.median(training.projection.spread[first] / forecast[first]) if first.any() else 0
-    spread = Spread(None, columns, 0.0, factors, 0.0, round(float(relative), 6))
+    relative = min(float(relative), _LARGEST_RELATIVE)
+    spread = Spread(None, columns, 0.0, factors, 0.0, round(relative, 6))
     if len(forecast) < _LEAST_LEAF_ROWS:
         return spread
     centre, optimism = _training_centre(model, training, fit)

@@ -108,3 +108,10 @@ def test_copies_and_threads_share_a_calibration_that_has_no_seed(tmp_path):
     assert_frame_equal(load(tmp_path / "model").predict_interval(3), saved.predict_interval(3))
     with ThreadPoolExecutor(2) as pool:
         assert_frame_equal(*pool.map(shared.predict_interval, [3, 3]))
+
+
+def test_a_young_series_borrows_no_wild_width_from_intermittent_ones():
+    values = {"a": [0, 2, 0, 0, 0], "b": [1, 1], "c": [1, 2, 0, 0, 1]}
+    years = pd.date_range("2001", periods=5, freq="YS")
+    y = pd.concat({name: pd.Series(own, years[: len(own)], float) for name, own in values.items()})
+    assert RecursiveRFForecaster().fit(y).predict_interval(fh=1).max(axis=None) < 10

@@ -170,6 +170,13 @@ def test_quantiles_join_the_knots_on_the_normal_scale_and_bend_out_beyond_them()
     assert_allclose(far, knots[0, :, -1] + 1.35 * slopes)
 
 
+def test_rounding_makes_no_quantiles_cross_where_knots_are_equal():
+    knots = np.sort(noise(7000).reshape(1000, 1, 7))
+    knots[..., 1:-1] = knots[..., 3:4]
+    forecast = Forecast(knots[..., 3], knots, np.full(1000, -np.inf), np.zeros(1000, bool))
+    assert (np.diff(forecast.quantiles([0.01, 0.1, 0.2, 0.9, 0.9 + 1e-16, 0.99])) >= 0).all()
+
+
 @pytest.mark.kernels
 def test_a_window_holds_the_steps_that_the_panel_has_and_blanks_for_the_rest():
     seen = np.arange(9) != 1

@@ -7,7 +7,7 @@ from numpy import uint64 as unsigned
 from scipy import special
 
 from ..._jit import floats, kernel
-from ..._scalars import larger
+from ..._scalars import larger, smaller
 from .leaves import LEVELS
 
 _SCORES = special.ndtri(LEVELS)
@@ -63,6 +63,11 @@ def _to_values(
                 for k in range(1, _SEGMENTS):
                     segment += score > _SCORES[k]
                 value = slopes[unsigned(segment)] * score + intercepts[unsigned(segment)]
+                # Rounding could take it past a knot, and so past the next line's values.
+                value = larger(value, own[unsigned(segment)]) if segment else value
+                value = (
+                    smaller(value, own[unsigned(segment + 1)]) if segment < _SEGMENTS - 1 else value
+                )
                 value = larger(value, floor)
                 values[i] = np.rint(value) if is_rounded else value
 
