@@ -39,6 +39,13 @@ def many(bench):
     for name, call in calls.items():
         yield Row(f"{job}: {name}", duration(once(call)))
     yield Row(f"{job}: peak memory of the process so far", f"{peak_kilobytes() / 1e6:.2f} GB")
+    # On these the direct forest earns its full weight, and so all its trees.
+    walks = 100 + np.random.default_rng(0).normal(size=(len(table) // 20, 20)).cumsum(axis=1)
+    table = table.assign(y=walks.ravel())
+    model = _fit(table)
+    fit, predict = once(partial(_fit, table)), once(partial(model.predict, fh=STEPS))
+    cells = duration(predict), f"their fit {duration(fit)}", f"{predict / fit:.2f}x the time"
+    yield Row(f"{job}, random walks: {STEPS} steps", *cells)
 
 
 def covariates(bench):

@@ -15,7 +15,7 @@ lazy from ._persistence import load, save
 lazy from ._report.report import forest_report
 lazy from ._walk_forward import TimeSeriesWalkForward
 
-__version__ = "0.3.0"
+__version__ = "0.3.1"
 
 __all__ = [
     "DummyCoder",
