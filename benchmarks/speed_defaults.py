@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import polars as pl
-from speed_timing import Row, duration, in_turns, long_table, once, peak_kilobytes, shape
+from speed_timing import Row, duration, in_turns, long_table, peak_kilobytes, shape
 
 from skrf_ts import RecursiveRFForecaster, load, save
 from skrf_ts.sktime import RecursiveRFForecaster as Face
@@ -30,20 +30,20 @@ def many(bench):
     table = long_table(bench.size(100_000), 20, "D")
     job = f"Defaults, {shape(table['id'].nunique(), 20)}"
     model = _fit(table)
-    yield Row(f"{job}: fit", duration(once(partial(_fit, table))))
     calls = {
+        "fit": partial(_fit, table),
         f"{STEPS} steps": partial(model.predict, fh=STEPS),
         "100 paths": partial(model.sample_paths, STEPS),
         "the grand total's interval": partial(model.predict_interval, STEPS, by=[]),
     }
-    for name, call in calls.items():
-        yield Row(f"{job}: {name}", duration(once(call)))
+    for name, seconds in zip(calls, in_turns(calls.values(), rounds=3), strict=True):
+        yield Row(f"{job}: {name}", duration(seconds))
     yield Row(f"{job}: peak memory of the process so far", f"{peak_kilobytes() / 1e6:.2f} GB")
     # On these the direct forest earns its full weight, and so all its trees.
     walks = 100 + np.random.default_rng(0).normal(size=(len(table) // 20, 20)).cumsum(axis=1)
     table = table.assign(y=walks.ravel())
     model = _fit(table)
-    fit, predict = once(partial(_fit, table)), once(partial(model.predict, fh=STEPS))
+    fit, predict = in_turns([partial(_fit, table), partial(model.predict, fh=STEPS)], rounds=3)
     cells = duration(predict), f"their fit {duration(fit)}", f"{predict / fit:.2f}x the time"
     yield Row(f"{job}, random walks: {STEPS} steps", *cells)
 
