@@ -65,7 +65,7 @@ def covariates(bench):
 def workers(bench):
     table = long_table(bench.size(1_000, 3), 1_000)
     jobs = [lambda n=n: _fit(table, n_jobs=n).predict(fh=28) for n in (1, 2)]
-    one, two = in_turns(jobs)
+    one, two = in_turns(jobs, rounds=max(2, round(10 * bench.seconds)))
     job = f"Defaults, fit and 28 steps, {len(table):,} rows on two threads"
     yield Row(job, duration(two), f"one thread {duration(one)}", f"{one / two:.1f}x")
 

@@ -30,16 +30,22 @@ class Bench(NamedTuple):
 
     def time(self, call):
         """Return the best time of at least two calls. The first does not use up the budget."""
-        times = [once(call), once(call)]
-        deadline = time.perf_counter() + self.seconds - times[1]
-        while time.perf_counter() < deadline:
-            times.append(once(call))
-        return min(times)
+        return min(once(call), best_within(call, self.seconds))
 
     def race(self, job, ours, peers):
-        """Time our call and each peer's, and compare with the fastest."""
-        times = {name: self.time(call) for name, call in peers.items()}
-        return speedup(job, self.time(ours), times)
+        """Time our call and each peer's, in turns, and compare with the fastest."""
+        calls = [ours, *peers.values()]
+        rounds = [[best_within(call, self.seconds / 3) for call in calls] for _ in range(3)]
+        own, *others = np.min(rounds, axis=0)
+        return speedup(job, own, dict(zip(peers, others, strict=True)))
+
+
+def best_within(call, seconds):
+    deadline = time.perf_counter() + seconds
+    times = [once(call)]
+    while time.perf_counter() < deadline:
+        times.append(once(call))
+    return min(times)
 
 
 def once(call):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from joblib import cpu_count, effective_n_jobs, parallel_config
@@ -12,6 +13,7 @@ lazy from tqdm.auto import tqdm
 
 _LARGE = 10_000_000  # Bytes. Less is sent with each task, which leaves it free to go anywhere.
 _AHEAD = 3  # Tasks for each thread, so that none waits for a slow one before them.
+_cores = cache(cpu_count)  # It reads files, which takes longer than some tasks.
 _IS_WORKER = ContextVar("is_worker", default=False)
 
 
@@ -52,7 +54,7 @@ def map_here[Item, Result](
     """Yield the results in order, taking few items ahead. A thread starts none of its own."""
     n_threads = 1 if n_jobs == 1 or _IS_WORKER.get() else effective_n_jobs(n_jobs)
     if n_threads > 1:
-        n_threads = min(n_threads, cpu_count())
+        n_threads = min(n_threads, _cores())
     if n_threads == 1:
         yield from map(function, items)
         return

@@ -105,6 +105,8 @@ def _is_usable(model: Model, inputs: Inputs) -> np.ndarray:
     tracks = inputs.trace.tracks
     cut = np.abs(tracks[FILLED, targets] - tracks[CLEANED, targets])
     gross = cut > _GROSS * inputs.candidates.scale
+    if not gross.any():
+        return usable
     few = _FEW_OUTLIERS + len(np.unique(targets)) / 200
     return usable & ~gross if len(np.unique(targets[gross])) <= few else usable
 
@@ -153,7 +155,8 @@ def _run_baseline(
         model.inputs(state.tail, own, Projection(*(field[at] for field in projection)), numbers)
         for own, at in zip(groups, places, strict=True)
     )
-    return state, training.where(_is_usable(model, training)), later
+    usable = _is_usable(model, training)
+    return state, training if usable.all() else training.where(usable), later
 
 
 def _validate(model: Model, training: Inputs, holdout: Holdout, later: Inputs) -> Validation:

@@ -199,7 +199,8 @@ class Smoothers(Baseline):
         sizes = np.abs(panel.values[0])
         is_zero = sizes <= _NEGLIGIBLE * min(np.fmax.reduce(sizes, initial=0.0), 1.0)
         tracks, projected = run_smoothers(self.variants, state, y, is_zero, spans, asked, n_jobs)
-        tracks[ERROR] = tracks[ERROR].clip(-_LARGEST_ERROR, _LARGEST_ERROR).round(5)
+        errors = tracks[ERROR]
+        errors.clip(-_LARGEST_ERROR, _LARGEST_ERROR, out=errors).round(5, out=errors)
         return tracks, Projection(*projected)
 
     def project(
