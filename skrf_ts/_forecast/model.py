@@ -1,7 +1,7 @@
 """The model on arrays: from a state at an origin to a forecast with its distribution."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -53,6 +53,12 @@ class Model:
     def links(self) -> Links:
         assert self.calibration is not None
         return self.calibration.get().links
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle from 0.3.0 holds the two parts. It was the only way to keep a monthly model."""
+        if "spread" in state:
+            state["calibration"] = Lazy.of(Calibration(state.pop("spread"), state.pop("links")))
+        vars(self).update(state)
 
     def reach(self) -> int:
         return max(self.plan.design.reach, self.baseline.reach())

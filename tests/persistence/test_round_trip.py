@@ -258,3 +258,13 @@ def test_header(models, path):
         header = json.loads(archive.read("header.json"))
     assert (header["format_version"], header["name"]) == (3, "Süd")
     assert header["package_version"] == skrf_ts.__version__
+
+
+def test_a_pickle_that_holds_the_calibrations_parts_keeps_them():
+    model = RecursiveRFForecaster(n_estimators=2).fit(Y)._fitted.pools[0].model
+    state = {**vars(model), "spread": model.spread, "links": model.links}
+    del state["calibration"]
+    again = object.__new__(type(model))
+    again.__setstate__(state)
+    assert again.spread is model.spread and again.links is model.links
+    assert vars(again).keys() == vars(model).keys()
