@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
+from sklearn.neighbors import KNeighborsRegressor
 
 from skrf_ts import RecursiveRFForecaster, load, save
 from tests.forecast import models
@@ -115,3 +116,10 @@ def test_a_young_series_borrows_no_wild_width_from_intermittent_ones():
     years = pd.date_range("2001", periods=5, freq="YS")
     y = pd.concat({name: pd.Series(own, years[: len(own)], float) for name, own in values.items()})
     assert RecursiveRFForecaster().fit(y).predict_interval(fh=1).max(axis=None) < 10
+
+
+def test_an_estimator_that_needs_all_the_rows_still_gets_intervals():
+    y = models.daily(models.noise(22))
+    model = models.plain(estimator=KNeighborsRegressor(20)).fit(y)
+    bounds = model.predict_interval(fh=3)[0.8]
+    assert model.predict(fh=3).between(bounds.lower, bounds.upper, "neither").all()
