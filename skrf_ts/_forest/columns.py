@@ -1,8 +1,10 @@
 """A matrix may come as blocks of columns, since joining them takes as long as reading them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
+
+from .._parallel import run_here
 
 type Columns = np.ndarray | Sequence[np.ndarray]  # A matrix, or its blocks from left to right.
 
@@ -21,3 +23,11 @@ def rows_of(X: Columns, rows: np.ndarray | slice) -> list[np.ndarray]:
 
 def stacked(X: Columns) -> np.ndarray:
     return X if isinstance(X, np.ndarray) else np.hstack(X)
+
+
+def fill_by_pieces(
+    fill: Callable[..., None], X: Columns, out: np.ndarray, size: int, n_jobs: int | None
+) -> None:
+    """Call ``fill(blocks, out)`` for ``size`` rows at a time, on threads."""
+    pieces = [slice(start, start + size) for start in range(0, len(out), size)]
+    run_here(fill, [(rows_of(X, rows), out[rows]) for rows in pieces], n_jobs)

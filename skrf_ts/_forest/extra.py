@@ -8,7 +8,7 @@ from .._jit import floats
 from .._lanes import LANES
 from .._parallel import run_here
 from .bins import choose_cuts, encode
-from .columns import Columns, rows_of, shape_of
+from .columns import Columns, fill_by_pieces, shape_of
 from .ensemble import join_forests
 from .extra_grow import TARGET_STEPS, Sample, Scratch, grow_trees
 from .tree import NODE, PENDING
@@ -35,8 +35,9 @@ class CodedTable:
         self.cuts = choose_cuts(X)
         n_rows, n_columns = shape_of(X)
         codes = np.zeros((n_rows, -(-n_columns // LANES) * LANES), np.int8)
-        pieces = [slice(start, start + _PIECE_ROWS) for start in range(0, n_rows, _PIECE_ROWS)]
-        run_here(encode, [(rows_of(X, rows), self.cuts, codes[rows]) for rows in pieces], n_jobs)
+        fill_by_pieces(
+            lambda rows, out: encode(rows, self.cuts, out), X, codes, _PIECE_ROWS, n_jobs
+        )
         self.codes = codes.reshape(n_rows, -1, LANES)
         self.has_missing = codes[:, :n_columns].min(axis=0) == 0
         self.pool = _pool(n_rows, weights)

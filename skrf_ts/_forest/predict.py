@@ -8,7 +8,7 @@ import numpy as np
 
 from .._jit import floats
 from .._parallel import run_here
-from .columns import Columns, rows_of, shape_of, stacked
+from .columns import Columns, fill_by_pieces, shape_of, stacked
 from .sweep import PAGE_ROWS, Sweep, plan_sweep, sweep_leaves, sweep_means
 from .walk import Trees, average, find_leaves, new_lanes
 
@@ -32,7 +32,7 @@ def predictor(
     def predict(X: Columns) -> np.ndarray:
         means = np.empty((shape[0], trees.shares.shape[1]))
         if sweep:
-            _sweep_pieces(partial(sweep_means, trees, sweep), X, means, n_jobs)
+            fill_by_pieces(partial(sweep_means, trees, sweep), X, means, _SWEPT_ROWS, n_jobs)
         else:
             walk_pieces(_walk_means, trees, stacked(X), means, n_jobs)
         return means
@@ -45,7 +45,7 @@ def apply_trees(trees: Trees, X: Columns, n_jobs: int | None = None) -> np.ndarr
     shape = shape_of(X)
     leaves = np.empty((shape[0], len(trees.roots)), np.int64)
     if sweep := _worthwhile_sweep(trees, shape):
-        _sweep_pieces(partial(sweep_leaves, sweep), X, leaves, n_jobs)
+        fill_by_pieces(partial(sweep_leaves, sweep), X, leaves, _SWEPT_ROWS, n_jobs)
     else:
         walk_pieces(_walk_leaves, trees, stacked(X), leaves, n_jobs)
     return leaves
@@ -53,13 +53,6 @@ def apply_trees(trees: Trees, X: Columns, n_jobs: int | None = None) -> np.ndarr
 
 def _worthwhile_sweep(trees: Trees, shape: tuple[int, ...]) -> Sweep | None:
     return plan_sweep(trees, shape[1]) if shape[0] >= _LEAST_SWEPT_ROWS else None
-
-
-def _sweep_pieces(
-    fill: Callable[..., None], X: Columns, out: np.ndarray, n_jobs: int | None
-) -> None:
-    pieces = [slice(start, start + _SWEPT_ROWS) for start in range(0, len(out), _SWEPT_ROWS)]
-    run_here(fill, [(rows_of(X, rows), out[rows]) for rows in pieces], n_jobs)
 
 
 def walk_pieces(

@@ -63,8 +63,9 @@ class AnchoredForest(DirectForest):
             stages, correction = fit_stages(template, columns, misses, weights)
             learner = Learner(stages, None, len(misses))
         else:
-            learner = fit_learner(template, np.hstack(columns), huber_clip(misses), weights)
-            correction = learner.predict(columns)
+            matrix = np.hstack(columns)
+            learner = fit_learner(template, matrix, huber_clip(misses), weights)
+            correction = learner.predict(matrix)
         return replace(forest, learner=learner), TrainingFit(anchored, anchored + correction)
 
     def blended(self, inputs: Inputs) -> list[np.ndarray]:

@@ -36,6 +36,7 @@ from ...._forecast.smoothers import state as smoothed
 from ...._forecast.smoothers.run import CLEANED, STEPS_SETTLED, TRACKS
 from ...._forecast.smoothers.variants import Variants, make_variants
 from ...._forecast.state import COUNT, State
+from ...._forest.columns import shape_of
 from ...._forest.estimators import RFRegressor
 from ...._time.timeline import MAX_GRID
 from ...checks import check_annotations, is_array, is_between, require, within
@@ -146,8 +147,8 @@ def pool(pool: Pool) -> None:
 def _tree_widths(model: Model, inputs: Inputs) -> None:
     """Count the columns that trees will be given, by making them for no rows."""
     if model.spread.trees is not None:
-        matrix = np.hstack(spread_features(inputs, model.spread.columns))
-        check_trees(model.spread.trees, matrix.shape[1])
+        _, n_columns = shape_of(spread_features(inputs, model.spread.columns))
+        check_trees(model.spread.trees, n_columns)
     if (direct := model.direct) is not None:
         require(direct.design is model.design, "the direct forest's design")
         if isinstance(direct, AnchoredForest):
